@@ -1,0 +1,158 @@
+"""Checks of the arguments that several functions share, and the rules for result types."""
+
+import math
+import operator
+import sys
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from ._interop import Array, is_instance, to_numpy
+
+Axis: TypeAlias = int | tuple[int, ...] | None
+DType: TypeAlias = np.dtype[Any]
+# A boolean array, and whether True keeps an entry.
+Mask: TypeAlias = tuple[Array, bool]
+
+FLOAT64 = np.dtype(np.float64)
+
+
+def _holds_masked(values: Any) -> bool:
+    if not isinstance(values, (list, tuple)):
+        return is_instance(values, "numpy.ma", "MaskedArray")
+    kinds = tuple(set(map(type, values)))
+    if any(issubclass(kind, np.ma.MaskedArray) for kind in kinds):
+        return True
+    return any(issubclass(kind, (list, tuple)) for kind in kinds) and any(map(_holds_masked, values))
+
+
+def split_mask(value: Any, name: str) -> tuple[Array, Array | None]:
+    """The values, and the mask of a numpy.ma array that has masked entries."""
+    if type(value) is np.ndarray:
+        return value, None
+    if "numpy.ma" not in sys.modules or not _holds_masked(value):
+        return to_numpy(value, name), None
+    if isinstance(value, (list, tuple)):
+        parts = [split_mask(part, name) for part in value]
+        value = np.ma.stack([np.ma.array(data, mask=False if mask is None else mask) for data, mask in parts])
+    return np.asarray(value), np.asarray(value.mask) if value.mask.any() else None
+
+
+def unmasked(value: Any, name: str) -> Array:
+    array, mask = split_mask(value, name)
+    if mask is not None:
+        raise ValueError(f"{name} has masked entries, which this function cannot leave out: fill them first")
+    return array
+
+
+def is_float(dtype: DType) -> bool:
+    return dtype.char in "efd" if dtype.kind == "f" else dtype.type.__name__ == "bfloat16"
+
+
+def float_type(array: Array, name: str, source: object = None) -> DType:
+    """The result type for a real array that was made from `source`."""
+    dtype = array.dtype
+    if is_float(dtype):
+        return FLOAT64 if isinstance(source, (list, tuple)) else dtype if dtype.isnative else np.dtype(dtype.type)
+    if dtype.kind not in "iub":
+        raise TypeError(f"{name} must hold float16, bfloat16, float32, float64, integers or bools, not {dtype}")
+    return FLOAT64
+
+
+def promoted_type(*operands: tuple[Array, str, object]) -> DType:
+    """NumPy's result type for two (array, name, source), except that integers alone give float64."""
+    kinds: list[Any] = []
+    for array, name, source in operands:
+        alone = float_type(array, name, source)
+        weak = type(source) in (int, float)
+        kinds.append(type(source) if weak else alone if is_float(array.dtype) else array.dtype)
+    if not any(isinstance(kind, np.dtype) and is_float(kind) for kind in kinds):
+        return FLOAT64
+    return np.logaddexp.resolve_dtypes((*kinds, None))[2]
+
+
+def integer(value: Any, name: str, allowed: str = "an integer") -> int:
+    if isinstance(value, bool) or not hasattr(value, "__index__") or getattr(value, "ndim", 0):
+        raise TypeError(f"{name} must be {allowed}, not {value!r}")
+    return operator.index(value)
+
+
+def reduced_axes(axis: Axis, ndim: int) -> tuple[int, ...]:
+    """Sorted, and not negative."""
+    if axis is None:
+        return tuple(range(ndim))
+    axes = []
+    for item in axis if isinstance(axis, tuple) else (axis,):
+        number = integer(item, "axis", "an integer, a tuple of integers or None")
+        if not -max(ndim, 1) <= number < max(ndim, 1):
+            raise np.exceptions.AxisError(number, ndim)
+        axes.append(number % max(ndim, 1))
+    if len(set(axes)) < len(axes):
+        raise ValueError(f"axis must name each axis once, not {axis}")
+    return tuple(sorted(axes)) if ndim else ()
+
+
+def axis_bits(axes: tuple[int, ...]) -> int:
+    bits = 0
+    for axis in axes:
+        bits |= 1 << axis
+    return bits
+
+
+def number(value: Any, name: str, *, least: float = -math.inf, above: bool = False) -> float:
+    """A finite float, at `least` or `above` it."""
+    result = value
+    if type(value) is not float:
+        try:
+            real = not isinstance(value, (str, bytes, np.complexfloating)) and not getattr(value, "ndim", 0)
+            result = float(value) if real else math.nan
+        except (TypeError, ValueError, OverflowError):
+            result = math.nan
+    if not math.isfinite(result) or result < least or (above and result == least):
+        bound = "" if least == -math.inf else f" {'>' if above else '>='} {least:g}"
+        raise ValueError(f"{name} must be a finite number{bound}, not {value!r}")
+    return float(result)
+
+
+def broadcasts_to(shape: tuple[int, ...], target: tuple[int, ...]) -> bool:
+    return len(shape) <= len(target) and all(a in (1, b) for a, b in zip(shape[::-1], target[::-1], strict=False))
+
+
+def joint_shape(a: tuple[int, ...], b: tuple[int, ...]) -> tuple[int, ...]:
+    """Like numpy.broadcast_shapes, which stops at 32 dimensions."""
+    left, right = (1,) * (len(b) - len(a)) + a, (1,) * (len(a) - len(b)) + b
+    shape = tuple(n if m == 1 else m for m, n in zip(left, right, strict=True))
+    if not broadcasts_to(b, shape):
+        raise ValueError(f"a and b must broadcast together, but have shapes {a} and {b}")
+    return shape
+
+
+def check_where(where: Any, shape: tuple[int, ...]) -> None:
+    if where.dtype != np.bool_:
+        raise TypeError(f"where must be boolean, not {where.dtype}")
+    if not broadcasts_to(where.shape, shape):
+        raise ValueError(f"where must broadcast to the input's shape {shape}, but has shape {where.shape}")
+
+
+def masks_for(shape: tuple[int, ...], where: Any, *dropped: Array | None) -> tuple[Mask, ...]:
+    masks = [(mask, False) for mask in dropped if mask is not None]
+    if where is not None:
+        kept, unknown = split_mask(where, "where")
+        check_where(kept, shape)
+        masks.append((kept if unknown is None else kept & ~unknown, True))
+    return tuple(masks)
+
+
+def writable(out: Any, shape: tuple[int, ...], dtype: DType) -> Array | None:
+    if out is None:
+        return None
+    if not (isinstance(out, np.ndarray) or (is_instance(out, "torch", "Tensor") and not out.is_neg())):
+        raise TypeError(f"out must be a NumPy array or a torch tensor, not {type(out).__name__}")
+    array = unmasked(out, "out")
+    if array.shape != shape:
+        raise ValueError(f"out must have the result's shape {shape}, not {array.shape}")
+    if array.dtype.type is not dtype.type:
+        raise TypeError(f"out must have the result's type {dtype}, not {array.dtype}")
+    if not array.flags.writeable:
+        raise ValueError("out must be writable, but is read-only")
+    return array

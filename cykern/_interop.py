@@ -1,0 +1,73 @@
+"""Other libraries' arrays, to NumPy and back. A library is only looked at once its user has imported it."""
+
+import sys
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+
+
+def is_instance(value: object, module: str, name: str) -> bool:
+    return isinstance(value, getattr(sys.modules.get(module), name, ()))
+
+
+def is_lazy(*values: object) -> bool:
+    lazy = getattr(sys.modules.get("dask.array"), "Array", None)
+    return lazy is not None and any(isinstance(value, lazy) for value in values)
+
+
+def run_lazily(operator: str, *inputs: object, **attributes: object) -> Any:
+    from . import ops
+
+    return ops.get(operator).kernels["dask"](*inputs, **attributes)
+
+
+def view_tensor(tensor: Any, name: str) -> Array:
+    torch = sys.modules["torch"]
+    if tensor.requires_grad:
+        raise ValueError(f"{name} requires grad, and cykern records no gradients: pass {name}.detach()")
+    if not tensor.is_cpu:
+        raise ValueError(f"{name} is on {tensor.device}, and cykern runs on the CPU: pass {name}.cpu()")
+    if tensor.is_neg():
+        tensor = tensor.resolve_neg()
+    array: Array
+    if tensor.dtype == torch.bfloat16:
+        array = tensor.view(torch.int16).numpy().view(_bfloat16())
+    else:
+        array = tensor.resolve_conj().numpy()
+    return array
+
+
+def _bfloat16() -> np.dtype[Any]:
+    try:
+        from ml_dtypes import bfloat16
+    except ImportError:
+        raise TypeError("NumPy holds bfloat16 through the ml_dtypes package: install it") from None
+    return np.dtype(bfloat16)
+
+
+def to_numpy(value: Any, name: str) -> Array:
+    """Without a copy, where the value's library allows."""
+    if is_instance(value, "torch", "Tensor"):
+        return view_tensor(value, name)
+    if hasattr(value, "__dlpack__") and not hasattr(value, "__array__"):
+        return np.from_dlpack(value)
+    try:
+        return np.asarray(value)
+    except ValueError as error:
+        raise ValueError(f"{name} is not an array: {error}") from None
+
+
+def like(result: Any, *inputs: object) -> Any:
+    """The result as a torch tensor if any input was one."""
+    torch = sys.modules.get("torch")
+    if torch is not None:
+        for value in inputs:
+            if isinstance(value, torch.Tensor):
+                array = np.asarray(result)
+                if array.dtype.kind == "V":
+                    return torch.from_numpy(array.view(np.int16)).view(torch.bfloat16)
+                return torch.from_numpy(array)
+    return result

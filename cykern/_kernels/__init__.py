@@ -1,0 +1,1 @@
+"""The compiled drivers: memory, threads and the GIL, between the Python front and the C kernels."""

@@ -1,0 +1,201 @@
+"""Python's entry to the axis kernels. The front has checked the arguments."""
+
+cimport cython
+cimport numpy as cnp
+from libc.math cimport NAN, fabs, frexp, ldexp
+from libc.string cimport memcpy, strcmp
+
+from .axis_job cimport Job, run
+from .real_api cimport (
+    CK_CACHE_LINE, CK_DONE, CK_MASK_DROPS, CK_MASK_KEEPS, CK_START, ck_axis_kernel, ck_matrix, ck_phase, ck_real_table,
+    ck_settings, ck_slices, ck_sweep, ck_tile,
+)
+from .staging cimport Route, describe, is_plain_floats
+from .targets cimport real_table
+from .threads cimport Work, run_tasks
+from .walk cimport add, add_per_slice, allocate, begin, clashes, sort
+
+cnp.import_array()
+
+cdef enum:
+    SMALL_SIZE = 4096
+    SMALL_SLICES = 16
+
+cdef unsigned long long ALL_AXES = -1
+
+cdef struct OneTile:
+    const ck_axis_kernel *kernel
+    ck_tile tile
+    ck_slices slices
+    char *totals
+    char memory[2048]  # for the state, totals and result of SMALL_SLICES
+
+
+class LabelOutOfRange(ValueError):
+    pass
+
+
+@cython.final
+cdef class Options:
+    """The scalar arguments of a call. `zero`, `out_zero` and `gain` describe quantized codes."""
+
+    cdef ck_settings settings
+    cdef double factor, gain
+    cdef int zero, out_zero
+    cdef bint wide, flush
+
+    def __init__(self, double beta=1, double epsilon=0, *, bint wide=False, int zero=0, int out_zero=0, double gain=1,
+                 double ignored_label=NAN):
+        cdef int exponent
+        self.factor = (beta > 0) - (beta < 0)
+        self.settings.rate = 2 * frexp(fabs(beta) or 1, &exponent)
+        self.settings.before, self.settings.after = ldexp(1, min(exponent - 1, 0)), ldexp(1, max(exponent - 1, 0))
+        self.settings.epsilon, self.settings.ignored_label = epsilon, ignored_label
+        self.zero, self.out_zero, self.gain = zero, out_zero, gain
+        self.wide = wide or not (suits_float32(beta) and suits_float32(epsilon) and suits_float32(gain))
+        # Such a beta makes even subnormal differences count.
+        self.flush = exponent < 900
+
+
+cdef inline bint suits_float32(double value) noexcept:
+    return value == 0 or 1e-18 < fabs(value) < 1e18
+
+
+@cython.final
+cdef class Kernel:
+    """One of include/cykern/kernels/axis, by name."""
+
+    cdef int index
+    cdef readonly bint reduces
+
+    def __init__(self, str name):
+        encoded = name.encode()
+        while strcmp(real_table(False).axis_kernels[self.index].name, encoded):
+            self.index += 1
+            if not real_table(False).axis_kernels[self.index]:
+                raise LookupError(f"no axis kernel is called {name!r}")
+        self.reduces = real_table(False).axis_kernels[self.index].reduces
+
+    def direct(self, x, axis, Options options not None, out):
+        """The result for plain arguments that need no checks or conversion. None for all others."""
+        if not is_plain_floats(x):
+            return None
+        cdef cnp.ndarray array = <cnp.ndarray>x
+        cdef unsigned long long reduced = ALL_AXES
+        if axis is not None:
+            if type(axis) is not int or not -array.ndim <= axis < array.ndim:
+                return None
+            reduced = 1ULL << (<int>axis + array.ndim if <int>axis < 0 else <int>axis)
+        if out is not None and (self.reduces or not is_plain_out(out, array)):
+            return None
+        if out is None and is_one_small_tile(array, reduced, options):
+            result = self.run_one_tile(array, reduced, options)
+        else:
+            result = self.run(array, reduced, array.descr, options, out)
+        return result[()] if (<cnp.ndarray>result).ndim == 0 and self.reduces else result
+
+    cdef cnp.ndarray run_one_tile(self, cnp.ndarray x, unsigned long long reduced, Options options):
+        """Planning would take longer than the work."""
+        cdef OneTile job
+        cdef const ck_real_table *table = real_table(cnp.PyArray_ITEMSIZE(x) == 8)
+        cdef Py_ssize_t size = cnp.PyArray_SIZE(x), length = size if reduced & 1 else x.shape[x.ndim - 1]
+        cdef int ndim = x.ndim if not self.reduces else 0 if reduced & 1 else x.ndim - 1
+        cdef cnp.ndarray result = cnp.PyArray_EMPTY(ndim, x.shape, cnp.PyArray_TYPE(x), False)
+        job.kernel = table.axis_kernels[self.index]
+        job.tile.x = ck_matrix(data=cnp.PyArray_BYTES(x), stride=length * table.itemsize)
+        job.tile.out = ck_matrix(data=cnp.PyArray_BYTES(result), stride=length * table.itemsize)
+        job.tile.first, job.tile.length, job.tile.band, job.tile.out_stays = 0, length, 0, True
+        job.tile.next_x = job.tile.next_out = job.tile.x.data
+        job.slices.count, job.slices.general, job.slices.settings = <int>size // <int>length, False, options.settings
+        job.slices.state = <void *>((<size_t>job.memory + CK_CACHE_LINE) & <size_t>-CK_CACHE_LINE)
+        job.totals = <char *>job.slices.state + SMALL_SLICES * table.state_bytes
+        job.slices.result, job.slices.sign = job.totals + SMALL_SLICES * table.totals_bytes, NULL
+        cdef Work work = Work(tasks=1, nanoseconds=0, workers=1, flush=options.flush)
+        run_tasks(sweep_one_tile, &job, &work)
+        if self.reduces:
+            memcpy(job.tile.out.data, job.slices.result, job.slices.count * table.itemsize)
+        return result
+
+    cpdef run(self, cnp.ndarray x, unsigned long long reduced, cnp.dtype dtype, Options options, cnp.ndarray out=None,
+              tuple masks=(), cnp.ndarray weights=None, cnp.ndarray labels=None, Py_ssize_t classes=0,
+              cnp.ndarray sign=None):
+        """`reduced` has a bit for each axis, none of them empty. Each mask comes with whether True keeps.
+
+        `labels`, `sign` and the `out` of a reduction have just the kept axes. The rest broadcast to x.
+        """
+        cdef Job job
+        cdef cnp.ndarray mask, result = out
+        cdef bint wide = options.wide or dtype.type_num == cnp.NPY_DOUBLE
+        cdef int i
+        job.table = real_table(wide)
+        job.kernel = job.table.axis_kernels[self.index]
+        job.settings, job.factor, job.flush = options.settings, options.factor, options.flush
+        job.settings.classes = classes
+
+        begin(&job.walk, x.ndim, x.shape, reduced)
+        describe(&job.x, x, add(&job.walk, x))
+        sort(&job.walk)
+        job.mask_count = len(masks)
+        for i, (mask, keeps) in enumerate(masks):
+            describe(&job.masks[i], mask, add(&job.walk, mask))
+            job.masks[i].format.storage = CK_MASK_KEEPS if keeps else CK_MASK_DROPS
+        job.has_weights, job.has_labels, job.has_sign = weights is not None, labels is not None, sign is not None
+        if job.has_weights:
+            describe(&job.weights, weights, add(&job.walk, weights))
+        if job.has_labels:
+            describe(&job.labels, labels, add_per_slice(&job.walk, labels))
+            job.labels.table = real_table(True)
+        if job.has_sign:
+            describe(&job.sign, sign, add_per_slice(&job.walk, sign))
+
+        if out is not None:
+            self.add_out(&job, out)
+        if out is None or overwrites_input(&job):
+            job.walk.operands -= out is not None
+            result = allocate(&job.walk, dtype, self.reduces)
+            self.add_out(&job, result)
+        job.x.format.zero, job.out.format.zero, job.out.format.gain = options.zero, options.out_zero, options.gain
+
+        if cnp.PyArray_SIZE(result) and run(&job):
+            raise LabelOutOfRange
+        if out is None:
+            return result
+        if result is not out:
+            cnp.PyArray_CopyInto(out, result)
+        return out
+
+    cdef void add_out(self, Job *job, cnp.ndarray out) noexcept:
+        describe(&job.out, out, add_per_slice(&job.walk, out) if self.reduces else add(&job.walk, out))
+
+
+cdef inline bint is_one_small_tile(cnp.ndarray x, unsigned long long reduced, Options options) noexcept:
+    cdef Py_ssize_t size = cnp.PyArray_SIZE(x)
+    if size > SMALL_SIZE or cnp.PyArray_ITEMSIZE(x) == 2 or not cnp.PyArray_ISCARRAY_RO(x) or options.wide or options.factor != 1:
+        return False
+    return reduced == ALL_AXES or (reduced == 1ULL << (x.ndim - 1) and size <= SMALL_SLICES * x.shape[x.ndim - 1])
+
+
+cdef void sweep_one_tile(void *argument, Py_ssize_t _task, int _worker) noexcept nogil:
+    cdef OneTile *job = <OneTile *>argument
+    cdef ck_sweep sweep = ck_sweep(tile=&job.tile, slices=&job.slices, totals=job.totals)
+    cdef ck_phase phase = job.kernel.advance(CK_START, &job.slices, NULL)
+    while phase != CK_DONE:
+        job.kernel.sweep(phase, &sweep)
+        phase = job.kernel.advance(phase, &job.slices, job.totals)
+
+
+cdef inline bint is_plain_out(out, cnp.ndarray x) noexcept:
+    return (cnp.PyArray_CheckExact(out) and (<cnp.ndarray>out).descr is x.descr
+            and cnp.PyArray_ISWRITEABLE(<cnp.ndarray>out) and cnp.PyArray_SAMESHAPE(<cnp.ndarray>out, x))
+
+
+cdef inline bint hits(const Job *job, const Route *source) noexcept:
+    return clashes(&job.walk, job.out.operand, job.out.itemsize, source.operand, source.itemsize)
+
+
+cdef bint overwrites_input(const Job *job) noexcept:
+    cdef int i
+    for i in range(job.mask_count):
+        if hits(job, &job.masks[i]):
+            return True
+    return hits(job, &job.x) or (job.has_weights and hits(job, &job.weights))

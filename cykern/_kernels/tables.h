@@ -1,0 +1,23 @@
+/* The built targets and their kernel tables, as arrays in the same order. */
+#include "built_targets.h"
+#include "cykern/real_api.h"
+
+#define TARGET_NAME(unused, name, check) #name,
+#define TARGET_CHECK(unused, name, check) (check),
+#define TARGET_TABLE(unit, name, check) &ck_##unit##_##name,
+#define DECLARE_TABLE(unit, name, check) extern const unit##_type ck_##unit##_##name;
+#define TABLES(type, unit)              \
+    typedef type unit##_type;           \
+    CK_EACH_TARGET(DECLARE_TABLE, unit) \
+    static const type *const unit[] = {CK_EACH_TARGET(TARGET_TABLE, unit)}
+
+static const char *const target_names[] = {CK_EACH_TARGET(TARGET_NAME, )};
+enum { TARGET_COUNT = sizeof target_names / sizeof *target_names };
+
+static int cpu_runs(int target) {
+    int checks[] = {CK_EACH_TARGET(TARGET_CHECK, )};
+    return checks[target];
+}
+
+TABLES(ck_real_table, real_table32);
+TABLES(ck_real_table, real_table64);

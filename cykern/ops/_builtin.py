@@ -1,0 +1,69 @@
+"""Registers cykern's own operators. A prototype is read from the public function's signature."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+import cykern
+
+from .. import quantized
+from . import _reference, _samples, _shapes
+from ._registry import Attribute, Samples, register, register_kernel
+
+# Every other parameter is an input.
+_ATTRIBUTES: dict[str, tuple[Any, str]] = {
+    "axis": (int | tuple | None, "The axes of a slice. None means all."),
+    "beta": (float, "Multiplies the logits."),
+    "epsilon": (float, "The least norm to divide by."),
+    "where": (object, "A boolean array. False leaves an entry out."),
+    "out": (object, "An array to hold the result."),
+    "keepdims": (bool, "Keep the summed axes, with size 1."),
+    "return_sign": (bool, "Give the sum's sign as a second output."),
+    "ignore_index": (int | None, "A label whose loss is 0."),
+    "dtype": (str | type | np.dtype | None, "The result's type."),
+    "out_scale": (float | None, "The result's scale. The default is TFLite's."),
+    "out_zero_point": (int | None, "The result's zero point. The default is TFLite's."),
+}
+
+
+def _add(
+    name: str,
+    function: Callable[..., Any],
+    reference: Callable[..., Any],
+    shapes: Callable[..., Any],
+    samples: Samples,
+    outputs: tuple[str, ...] = ("result",),
+    **own_attributes: tuple[Any, str],
+) -> None:
+    known = _ATTRIBUTES | own_attributes
+    parameters = inspect.signature(function).parameters.values()
+    inputs = [p for p in parameters if p.name not in known]
+    register(
+        name,
+        inputs=[p.name for p in inputs],
+        optional_inputs=sum(p.default is not p.empty for p in inputs),
+        attrs=[Attribute(p.name, known[p.name][0], p.default, known[p.name][1]) for p in parameters if p.name in known],
+        outputs=outputs,
+        infer_shape=shapes,
+        doc=(function.__doc__ or "").partition("\n")[0],
+        samples=samples,
+    )
+    register_kernel(name, "cpu", function)
+    register_kernel(name, "reference", _reference.kernel(reference))
+
+
+_add("softmax", cykern.softmax, _reference.softmax, _shapes.same, _samples.LOGITS)
+_add("log_softmax", cykern.log_softmax, _reference.log_softmax, _shapes.same, _samples.LOGITS)
+_add("l2_normalize", cykern.l2_normalize, _reference.l2_normalize, _shapes.same, _samples.LOGITS)
+_add("logsumexp", cykern.logsumexp, _reference.logsumexp, _shapes.logsumexp, _samples.LOGITS, ("result", "sign"),
+     b=(object, "Weights, which broadcast with a."))  # fmt: skip
+_add("logaddexp", cykern.logaddexp, _reference.logaddexp, _shapes.broadcast, _samples.PAIRS)
+_add("cross_entropy", cykern.cross_entropy, _reference.cross_entropy, _shapes.cross_entropy, _samples.LABELLED,
+     axis=(int, "The axis of the classes."))  # fmt: skip
+
+for _name in ("softmax", "log_softmax", "l2_normalize"):
+    _definition = _reference.quantized(getattr(_reference, _name))
+    _add(f"quantized.{_name}", getattr(quantized, _name), _definition, _shapes.quantized, _samples.CODES)
+_add("quantized.quantize", quantized.quantize, _reference.quantize, _shapes.quantized, _samples.TO_QUANTIZE)

@@ -1,0 +1,319 @@
+/* The loops of every axis kernel: a visitor is applied to the vectors of a tile, along rows or
+ * down columns, and what it yields is totalled per slice. Up to three such passes, each over a tile
+ * of its own, can share one loop.
+ *
+ * State and totals hold one slice per lane, so a kernel's work per slice is vectorised too. */
+#ifndef CYKERN_SWEEP_H
+#define CYKERN_SWEEP_H
+
+#include "../math/exp.h"
+#include "../math/sum.h"
+#include "../real_api.h"
+
+typedef struct {
+    vec peak, offset, scale, held;
+    exp_window window;
+} slice_state;
+
+/* `main` and `side` are two independent totals. CK_PEAK keeps maxima in their high parts. */
+typedef struct {
+    long_sum main, side;
+} slice_totals;
+
+/* A visitor reads x and weight, and sets whichever of the others its pass uses. `main` and `side`
+ * are the batch's totals, except that a count goes on from the `side` that it finds. */
+typedef struct {
+    vec x[CK_BATCH], weight[CK_BATCH], out[CK_BATCH], main, side;
+} batch;
+
+/* The settings, as a visitor needs them. The plain variant ignores `before` and `after`. */
+typedef struct {
+    int general;
+    vec before, after;
+    exp_base base;
+} tuning;
+
+typedef void visitor(batch *, int count, const slice_state *, const tuning *);
+#define VISITOR(name) \
+    CK_INLINE void name(batch *v, int count, const slice_state *state CK_UNUSED, const tuning *tune CK_UNUSED)
+
+enum {
+    PEAKS = 1,        /* main is a maximum */
+    SUMS = 2,         /* main is a sum */
+    COUNTS_SIDE = 4,  /* side is a count, which needs no compensation */
+    SUMS_SIDE = 8,
+    WRITES = 16,
+    WEIGHTED = 32,
+    PADS_ZERO = 64, /* missing lanes read as 0, not -inf */
+    READS_OUT = 128,
+    FETCHES_X = 256,
+    FETCHES_OUT = 512,
+    GENERAL = 1024,
+};
+
+/* A constant, so that each use compiles to a loop of its own. A pass with no flags is absent. */
+typedef struct {
+    visitor *visit;
+    int flags;
+} pass;
+
+typedef struct {
+    pass first, second, third;
+} passes;
+
+#define FOR_EACH_GROUP(group, slices) for (ptrdiff_t group = 0; group * CK_LANES < (slices)->count; group++)
+
+CK_INLINE tuning tuning_for(const ck_settings *settings, int general) {
+    return (tuning){general, v_splat((real)settings->before), v_splat((real)settings->after),
+                    exp_base_for(general ? settings->rate : 1)};
+}
+
+/* `field` is a member of the first group in an array of groups of `size` bytes. */
+CK_INLINE real *lane_address(const vec *field, size_t size, ptrdiff_t slice) {
+    return (real *)((char *)field + (size_t)slice / CK_LANES * size) + (size_t)slice % CK_LANES;
+}
+#define LANE(groups, field, slice) (*lane_address(&(groups)->field, sizeof *(groups), slice))
+
+/* v, with `fill` in the lanes that lie past the last slice. */
+CK_INLINE vec live_lanes(vec v, const ck_slices *slices, ptrdiff_t group, real fill) {
+    static const real index[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    ptrdiff_t live = slices->count - group * CK_LANES;
+    return live >= CK_LANES ? v : v_select(v_less(v_load(index), v_splat((real)live)), v, v_splat(fill));
+}
+
+/* The totals of up to CK_LANES rows, while each is still spread over the lanes of a vector. */
+typedef struct {
+    vec main[CK_LANES], side[CK_LANES];
+} row_totals;
+
+/* A pass on its way along a row or down a column. Its matrices' strides lead to the next vector. */
+typedef struct {
+    ck_tile tile;
+    ck_matrix x, weights, out;
+    const slice_state *states;
+    slice_state state;
+    slice_totals *totals, running;
+    row_totals *rows;
+} cursor;
+
+#define EACH_PASS(step, ...)                                   \
+    do {                                                       \
+        if (p.first.flags) step(at, p.first, __VA_ARGS__);     \
+        if (p.second.flags) step(at2, p.second, __VA_ARGS__);  \
+        if (p.third.flags) step(at3, p.third, __VA_ARGS__);    \
+    } while (0)
+#define CURSORS cursor *at, cursor *at2, cursor *at3
+
+CK_INLINE real *nth(ck_matrix run, ptrdiff_t n) { return (real *)(run.data + n * run.stride); }
+
+CK_INLINE ck_matrix run_from(ck_matrix matrix, ptrdiff_t row, ptrdiff_t column, int columns) {
+    return (ck_matrix){(char *)(nth(matrix, row) + column), columns ? matrix.stride : (ptrdiff_t)sizeof(vec)};
+}
+
+CK_INLINE void move_to(cursor *at, int flags, ptrdiff_t row, ptrdiff_t column, int columns) {
+    at->x = run_from(flags & READS_OUT ? at->tile.out : at->tile.x, row, column, columns);
+    if (flags & WEIGHTED) at->weights = run_from(at->tile.weights, row, column, columns);
+    if (flags & WRITES) at->out = run_from(at->tile.out, row, column, columns);
+}
+
+CK_INLINE vec combine(vec a, vec b, int flags) { return flags & PEAKS ? v_max(a, b) : a + b; }
+
+/* A whole batch is summed as a tree, which spreads the cost of compensation. */
+CK_INLINE vec combine_batch(const vec *v, int count, int flags) {
+    vec pair = count > 1 ? combine(v[0], v[1], flags) : v[0];
+    if (count < 3) return pair;
+    return combine(pair, count > 3 ? combine(v[2], v[3], flags) : v[2], flags);
+}
+
+CK_INLINE ptrdiff_t distance(const char *from, const char *to) { return (ptrdiff_t)((uintptr_t)to - (uintptr_t)from); }
+
+CK_INLINE void prefetch_batch(const cursor *at, int flags, ptrdiff_t first, int count, int columns) {
+    EACH(i) {
+        if (columns ? 2 * sizeof(vec) < CK_CACHE_LINE : i * sizeof(vec) % CK_CACHE_LINE != 0) continue;
+        if (flags & FETCHES_X) ck_prefetch(nth(at->x, first + i), distance(at->tile.x.data, at->tile.next_x));
+        if (flags & FETCHES_OUT)
+            ck_prefetch(nth(flags & WRITES ? at->out : at->x, first + i),
+                        distance(flags & WRITES ? at->tile.out.data : at->tile.x.data, at->tile.next_out));
+    }
+}
+
+CK_INLINE void add_part(long_sum *total, vec part, int kind, int opens) {
+    if (opens) *total = (long_sum){part, v_zero()};
+    else if (kind == SUMS) *total = sum_add(*total, part);
+    else total->high = v_max(total->high, part);
+}
+
+/* Visits `count` vectors from number `first`. They have `lanes` lanes, but for the last. */
+CK_INLINE void visit_batch(cursor *at, pass p, ptrdiff_t first, int count, int lanes, int last_lanes, int opens,
+                           int columns, const tuning *tune) {
+    vec fill = v_splat(p.flags & PADS_ZERO ? 0 : -CK_INFINITY);
+    batch v;
+    EACH(i) v.x[i] = v_load_upto(nth(at->x, first + i), i == count - 1 ? last_lanes : lanes, fill);
+    if (p.flags & WEIGHTED)
+        EACH(i) v.weight[i] = v_load_upto(nth(at->weights, first + i), i == count - 1 ? last_lanes : lanes, v_zero());
+    prefetch_batch(at, p.flags, first, count, columns);
+    if (p.flags & COUNTS_SIDE) v.side = opens ? v_splat(CK_ROUNDER) : at->running.side.high;
+    p.visit(&v, count, &at->state, tune);
+    if (p.flags & WRITES) EACH(i) v_store_upto(nth(at->out, first + i), i == count - 1 ? last_lanes : lanes, v.out[i]);
+    if (p.flags & (PEAKS | SUMS)) add_part(&at->running.main, v.main, p.flags & (PEAKS | SUMS), opens);
+    if (p.flags & COUNTS_SIDE) at->running.side.high = v.side;
+    if (p.flags & SUMS_SIDE) add_part(&at->running.side, v.side, SUMS, opens);
+}
+
+CK_INLINE void skip(cursor *at, pass p, ptrdiff_t vectors) {
+    at->x.data += vectors * at->x.stride;
+    if (p.flags & WEIGHTED) at->weights.data += vectors * at->weights.stride;
+    if (p.flags & WRITES) at->out.data += vectors * at->out.stride;
+}
+
+/* The ragged end goes first: it opens the totals, and its latency hides behind the whole batches. */
+CK_INLINE void visit_run(CURSORS, passes p, size_t vectors, int lanes, int last_lanes, int columns, const tuning *tune) {
+    size_t batches = (vectors - 1) / CK_BATCH, rest = vectors - batches * CK_BATCH;
+    ptrdiff_t end = (ptrdiff_t)(batches * CK_BATCH);
+    if (rest == 1) EACH_PASS(visit_batch, end, 1, lanes, last_lanes, 1, columns, tune);
+    else if (rest == 2) EACH_PASS(visit_batch, end, 2, lanes, last_lanes, 1, columns, tune);
+    else if (rest == 3) EACH_PASS(visit_batch, end, 3, lanes, last_lanes, 1, columns, tune);
+    else EACH_PASS(visit_batch, end, 4, lanes, last_lanes, 1, columns, tune);
+    for (; batches; batches--) {
+        EACH_PASS(visit_batch, 0, CK_BATCH, lanes, lanes, 0, columns, tune);
+        EACH_PASS(skip, CK_BATCH);
+    }
+}
+
+/* Folds rows in pairs until lane r holds the total of rows[r]. One row at a time, each fold would
+ * wait for the last. The lanes past `count` repeat others. */
+CK_INLINE long_sum fold_rows(const vec *rows, int count, int kind) {
+    long_sum level[CK_LANES];
+    level[0] = (long_sum){rows[0], v_zero()};
+    CK_UNROLL for (int width = CK_LANES; width > 1; width /= 2, count = (count + 1) / 2) {
+        CK_UNROLL for (int i = 0; i < width / 2; i++) {
+            if (i && 2 * i >= count) break;
+            int other = 2 * i + (2 * i + 1 < count);
+            long_sum a = width == CK_LANES ? (long_sum){rows[2 * i], v_zero()} : level[2 * i];
+            long_sum b = width == CK_LANES ? (long_sum){rows[other], v_zero()} : level[other];
+            long_sum evens = {v_evens(a.high, b.high), v_evens(a.low, b.low)};
+            long_sum odds = {v_odds(a.high, b.high), v_odds(a.low, b.low)};
+            /* The error budget allows for one rounding, and the first level has half of the folds. */
+            if (kind != SUMS || width == CK_LANES) level[i] = (long_sum){combine(evens.high, odds.high, kind), v_zero()};
+            else if (width == CK_LANES / 2) level[i] = sum_of_two(evens.high, odds.high);
+            else level[i] = sum_merge(evens, odds);
+        }
+    }
+    return level[0];
+}
+
+#define FOLD(name, kind)                                                                    \
+    static CK_NOINLINE void name(long_sum *to, const vec *rows, int count) {                \
+        if (count == CK_LANES) *to = fold_rows(rows, CK_LANES, kind);                       \
+        else *to = count == 1 ? fold_rows(rows, 1, kind) : fold_rows(rows, count, kind);    \
+    }
+FOLD(fold_peaks, PEAKS)
+FOLD(fold_sums, SUMS)
+FOLD(fold_counts, COUNTS_SIDE)
+
+CK_INLINE void begin_row(cursor *at, pass p, ptrdiff_t group, int lane) {
+#define SPREAD(field) v_splat(((const real *)&at->states[group].field)[lane])
+    at->state = (slice_state){SPREAD(peak), SPREAD(offset), SPREAD(scale), SPREAD(held),
+                              {SPREAD(window.bias), SPREAD(window.floor)}};
+#undef SPREAD
+    move_to(at, p.flags, group * CK_LANES + lane, 0, 0);
+}
+
+CK_INLINE vec count_as_real(vec count) { return count - v_splat(CK_ROUNDER); }
+
+CK_INLINE void end_row(cursor *at, pass p, int lane) {
+    if (p.flags & PEAKS) at->rows->main[lane] = at->running.main.high;
+    if (p.flags & SUMS) at->rows->main[lane] = sum_value(at->running.main);
+    if (p.flags & COUNTS_SIDE) at->rows->side[lane] = count_as_real(at->running.side.high);
+    if (p.flags & SUMS_SIDE) at->rows->side[lane] = sum_value(at->running.side);
+}
+
+CK_INLINE void end_rows(cursor *at, pass p, ptrdiff_t group, int count) {
+    if (p.flags & PEAKS) fold_peaks(&at->totals[group].main, at->rows->main, count);
+    if (p.flags & SUMS) fold_sums(&at->totals[group].main, at->rows->main, count);
+    if (p.flags & COUNTS_SIDE) fold_counts(&at->totals[group].side, at->rows->side, count);
+    if (p.flags & SUMS_SIDE) fold_sums(&at->totals[group].side, at->rows->side, count);
+}
+
+CK_INLINE void sweep_rows(CURSORS, passes p, ptrdiff_t count, const tuning *tune) {
+    size_t last = (size_t)at->tile.length - 1;
+    for (ptrdiff_t group = 0; group * CK_LANES < count; group++) {
+        int lanes = (int)ck_min(count - group * CK_LANES, CK_LANES);
+        for (int lane = 0; lane < lanes; lane++) {
+            EACH_PASS(begin_row, group, lane);
+            visit_run(at, at2, at3, p, last / CK_LANES + 1, CK_LANES, (int)(last % CK_LANES) + 1, 0, tune);
+            EACH_PASS(end_row, lane);
+        }
+        EACH_PASS(end_rows, group, lanes);
+    }
+}
+
+CK_INLINE void begin_band(cursor *at, pass p, ptrdiff_t row, ptrdiff_t group) {
+    at->state = at->states[group];
+    move_to(at, p.flags, row, group * CK_LANES, 1);
+}
+
+CK_INLINE void end_band(cursor *at, pass p, ptrdiff_t row, ptrdiff_t group) {
+    slice_totals *totals = &at->totals[group], band = at->running;
+    if (p.flags & PEAKS) totals->main.high = row ? v_max(totals->main.high, band.main.high) : band.main.high;
+    if (p.flags & SUMS) totals->main = row ? sum_merge(totals->main, band.main) : band.main;
+    if (p.flags & COUNTS_SIDE)
+        totals->side = (long_sum){count_as_real(band.side.high) + (row ? totals->side.high : v_zero()), v_zero()};
+    if (p.flags & SUMS_SIDE) totals->side = row ? sum_merge(totals->side, band.side) : band.side;
+}
+
+CK_INLINE void sweep_band(CURSORS, passes p, ptrdiff_t row, ptrdiff_t rows, ptrdiff_t group, int lanes, const tuning *tune) {
+    EACH_PASS(begin_band, row, group);
+    visit_run(at, at2, at3, p, (size_t)rows, lanes, lanes, 1, tune);
+    EACH_PASS(end_band, row, group);
+}
+
+/* Rows that lie far apart are taken a few at a time, so that each cache line is used whole. */
+CK_INLINE void sweep_columns(CURSORS, passes p, ptrdiff_t count, const tuning *tune) {
+    ptrdiff_t length = at->tile.length, band = at->tile.band, whole = (ptrdiff_t)((size_t)count / CK_LANES);
+    int last_lanes = (int)((size_t)count % CK_LANES);
+    for (ptrdiff_t row = 0; row < length; row += band) {
+        ptrdiff_t rows = ck_min(band, length - row);
+        for (ptrdiff_t group = 0; group < whole; group++) sweep_band(at, at2, at3, p, row, rows, group, CK_LANES, tune);
+        if (last_lanes) sweep_band(at, at2, at3, p, row, rows, whole, last_lanes, tune);
+    }
+}
+
+CK_INLINE cursor cursor_for(const ck_sweep *request, row_totals *rows) {
+    return (cursor){.tile = *request->tile, .states = request->slices->state, .totals = request->totals, .rows = rows};
+}
+
+/* `requests` has one entry for each pass. */
+CK_INLINE void sweep_passes(const ck_sweep *requests, passes p, int general) {
+    tuning tune = tuning_for(&requests->slices->settings, general);
+    row_totals rows[2]; /* a third pass totals nothing */
+    cursor first = cursor_for(requests, &rows[0]), second = cursor_for(requests + !!p.second.flags, &rows[1]);
+    cursor third = cursor_for(requests + 2 * !!p.third.flags, NULL);
+    if (first.tile.band) sweep_columns(&first, &second, &third, p, requests->slices->count, &tune);
+    else sweep_rows(&first, &second, &third, p, requests->slices->count, &tune);
+}
+
+CK_INLINE void sweep(const ck_sweep *request, visitor *visit, int flags) {
+    sweep_passes(request, (passes){.first = {visit, flags}}, flags & GENERAL);
+}
+
+/* Compiles the sweep twice, and runs the variant that the slices need. */
+CK_INLINE void sweep_either(const ck_sweep *request, visitor *visit, int flags) {
+    if (request->slices->general) sweep(request, visit, flags | GENERAL);
+    else sweep(request, visit, flags);
+}
+
+static void merge_totals(ck_phase phase, void *into, const void *from, ptrdiff_t slices) {
+    slice_totals *a = into;
+    const slice_totals *b = from;
+    for (; slices > 0; slices -= CK_LANES, a++, b++) {
+        if (phase == CK_PEAK) {
+            a->main.high = v_max(a->main.high, b->main.high);
+            a->side.high = v_max(a->side.high, b->side.high);
+        } else {
+            *a = (slice_totals){sum_merge(a->main, b->main), sum_merge(a->side, b->side)};
+        }
+    }
+}
+
+#endif
