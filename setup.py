@@ -39,8 +39,8 @@ TARGETS = [
     Target("scalar", "__GNUC__", "__GNUC__", "", "1"),
 ]  # fmt: skip
 
-# Compiled once per target, for elements of so many bits, and linked into _kernels.targets.
-UNITS = [("real_table", 32), ("real_table", 64)]
+# Compiled once per target, with floats of so many bits, and linked into _kernels.targets.
+UNITS = [("real_table", 32), ("real_table", 64), ("text_table", 32)]
 
 # Contraction would undo the compensated sums, and make results depend on the compiler.
 FLAGS = "-O2 -ftree-vectorize -g0 -ffp-contract=off -fno-math-errno -fno-trapping-math -fvisibility=hidden -Wall"

@@ -19,7 +19,7 @@ from ._logspace import cross_entropy, logaddexp, logsumexp
 from ._normalize import l2_normalize, log_softmax, softmax
 
 if TYPE_CHECKING:
-    from . import ops, quantized
+    from . import ops, quantized, strings
 
 __version__ = "0.1.0"
 __all__ = [
@@ -36,6 +36,7 @@ __all__ = [
     "simd_target",
     "simd_targets",
     "softmax",
+    "strings",
 ]
 
 

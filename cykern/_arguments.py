@@ -26,16 +26,16 @@ def _holds_masked(values: Any) -> bool:
     return any(issubclass(kind, (list, tuple)) for kind in kinds) and any(map(_holds_masked, values))
 
 
-def split_mask(value: Any, name: str) -> tuple[Array, Array | None]:
+def split_mask(value: Any, name: str, dtype: type | None = None) -> tuple[Array, Array | None]:
     """The values, and the mask of a numpy.ma array that has masked entries."""
     if type(value) is np.ndarray:
         return value, None
     if "numpy.ma" not in sys.modules or not _holds_masked(value):
-        return to_numpy(value, name), None
+        return to_numpy(value, name, dtype), None
     if isinstance(value, (list, tuple)):
-        parts = [split_mask(part, name) for part in value]
+        parts = [split_mask(part, name, dtype) for part in value]
         value = np.ma.stack([np.ma.array(data, mask=False if mask is None else mask) for data, mask in parts])
-    return np.asarray(value), np.asarray(value.mask) if value.mask.any() else None
+    return np.asarray(value, dtype), np.asarray(value.mask) if value.mask.any() else None
 
 
 def unmasked(value: Any, name: str) -> Array:

@@ -48,14 +48,14 @@ def _bfloat16() -> np.dtype[Any]:
     return np.dtype(bfloat16)
 
 
-def to_numpy(value: Any, name: str) -> Array:
+def to_numpy(value: Any, name: str, dtype: type | None = None) -> Array:
     """Without a copy, where the value's library allows."""
     if is_instance(value, "torch", "Tensor"):
         return view_tensor(value, name)
     if hasattr(value, "__dlpack__") and not hasattr(value, "__array__"):
         return np.from_dlpack(value)
     try:
-        return np.asarray(value)
+        return np.asarray(value, dtype)
     except ValueError as error:
         raise ValueError(f"{name} is not an array: {error}") from None
 

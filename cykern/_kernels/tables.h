@@ -1,6 +1,7 @@
 /* The built targets and their kernel tables, as arrays in the same order. */
 #include "built_targets.h"
 #include "cykern/real_api.h"
+#include "cykern/text_api.h"
 
 #define TARGET_NAME(unused, name, check) #name,
 #define TARGET_CHECK(unused, name, check) (check),
@@ -21,3 +22,4 @@ static int cpu_runs(int target) {
 
 TABLES(ck_real_table, real_table32);
 TABLES(ck_real_table, real_table64);
+TABLES(ck_text_table, text_table32);

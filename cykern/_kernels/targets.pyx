@@ -6,6 +6,7 @@ cdef extern from "tables.h" nogil:
     bint cpu_runs(int target)
     const ck_real_table **real_table32
     const ck_real_table **real_table64
+    const ck_text_table **text_table32
     const char *compiler_version "__VERSION__"
 
 BUILT = tuple([target_names[i].decode() for i in range(TARGET_COUNT)])
@@ -31,3 +32,7 @@ def use(name: str) -> None:
 
 cdef const ck_real_table *real_table(bint wide) noexcept nogil:
     return real_table64[current] if wide else real_table32[current]
+
+
+cdef const ck_text_table *text_table() noexcept nogil:
+    return text_table32[current]

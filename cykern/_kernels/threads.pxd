@@ -1,3 +1,6 @@
+cdef enum:
+    MOST_WORKERS = 256
+
 # Runs task number `task` of a job. No two tasks run at once with the same `worker`.
 ctypedef void (*task_function)(void *job, Py_ssize_t task, int worker) noexcept nogil
 

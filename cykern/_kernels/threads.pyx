@@ -31,7 +31,6 @@ cdef extern from "cykern/simd/fp_mode.h" nogil:
     void ck_leave_fp_mode(ck_fp_mode saved)
 
 cdef enum:
-    MOST_WORKERS = 256
     # All in nanoseconds.
     LEAST_SHARE = 8_000  # of work for each thread
     LEAST_FOR_NEW_TEAM = 200_000  # for each thread that is started for just one call

@@ -1,6 +1,7 @@
 """Registers cykern's own operators. A prototype is read from the public function's signature."""
 
 import inspect
+import operator
 from collections.abc import Callable
 from typing import Any
 
@@ -8,8 +9,8 @@ import numpy as np
 
 import cykern
 
-from .. import quantized
-from . import _reference, _samples, _shapes
+from .. import quantized, strings
+from . import _reference, _reference_strings, _samples, _shapes
 from ._registry import Attribute, Samples, register, register_kernel
 
 # Every other parameter is an input.
@@ -67,3 +68,8 @@ for _name in ("softmax", "log_softmax", "l2_normalize"):
     _definition = _reference.quantized(getattr(_reference, _name))
     _add(f"quantized.{_name}", getattr(quantized, _name), _definition, _shapes.quantized, _samples.CODES)
 _add("quantized.quantize", quantized.quantize, _reference.quantize, _shapes.quantized, _samples.TO_QUANTIZE)
+
+for _name, _operator in [("equal", operator.eq), ("not_equal", operator.ne), ("less", operator.lt),
+                         ("less_equal", operator.le), ("greater", operator.gt), ("greater_equal", operator.ge)]:  # fmt: skip
+    _definition = _reference_strings.comparison(_operator)
+    _add(f"strings.{_name}", getattr(strings, _name), _definition, _shapes.broadcast, _samples.WORDS)

@@ -27,8 +27,16 @@ def _codes(rng: np.random.Generator, shape: tuple[int, ...], dtype: str) -> tupl
     return np.asarray(codes, dtype), 25.5 / span, middle + 3
 
 
+def _words(rng: np.random.Generator, shape: tuple[int, ...], dtype: str) -> tuple[Any, ...]:
+    """Half of the pairs are equal."""
+    words = np.array(["".join(map(chr, rng.integers(97, 123, rng.integers(3, 16)))) for _ in range(200)])
+    left, other = rng.integers(0, len(words), (2, *shape))
+    return np.asarray(words[left]).astype(dtype), np.asarray(words[np.where(other % 2, left, other)]).astype(dtype)
+
+
 LOGITS = Samples(lambda *arguments: (_logits(*arguments),), _FLOATS, _SHAPES, {"axis": -1})
 PAIRS = Samples(lambda *arguments: (_logits(*arguments), _logits(*arguments)), _FLOATS, ((20,), (256, 1000)))
 LABELLED = Samples(_with_labels, _FLOATS, _SHAPES)
 CODES = Samples(_codes, ("int8", "uint8"), _SHAPES[:3])
 TO_QUANTIZE = Samples(lambda *arguments: (_logits(*arguments), 0.1, 3), _FLOATS, _SHAPES[2:3], {"dtype": "int8"})
+WORDS = Samples(_words, ("U", "S", "T", "O"), ((100_000,),))

@@ -56,3 +56,8 @@ CK_INLINE vec v_odds(vec a, vec b) { return halves_in_order(X86(shuffle)(a, b, C
 CK_INLINE vec v_load_halves(const void *p) { return _mm256_cvtph_ps(_mm_loadu_si128(p)); }
 CK_INLINE void v_store_halves(void *p, vec v) { _mm_storeu_si128(p, _mm256_cvtps_ph(v, _MM_FROUND_TO_NEAREST_INT)); }
 #endif
+
+/* Most strings are too short to fill 32 bytes. */
+#define CK_BYTES 16
+#define CK_BITS_PER_BYTE 1
+CK_INLINE uint64_t b_differ(const void *a, const void *b) { return quads_differ(a, b); }

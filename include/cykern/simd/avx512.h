@@ -60,3 +60,19 @@ CK_INLINE vec v_odds(vec a, vec b) { return every_other(a, b, 1); }
 CK_INLINE vec v_load_halves(const void *p) { return _mm512_cvtph_ps(_mm256_loadu_si256(p)); }
 CK_INLINE void v_store_halves(void *p, vec v) { _mm256_storeu_si256(p, _mm512_cvtps_ph(v, _MM_FROUND_TO_NEAREST_INT)); }
 #endif
+
+#define CK_BYTES 64
+#define CK_BITS_PER_BYTE 1
+#define CK_HAS_BYTE_MASKS
+CK_INLINE uint64_t b_differ(const void *a, const void *b) {
+    return _mm512_cmpneq_epi8_mask(_mm512_loadu_si512(a), _mm512_loadu_si512(b));
+}
+
+CK_INLINE int64_t b_compare_part(const void *a, const void *b, ptrdiff_t count, int unit) {
+    __mmask64 wanted = _bzhi_u64(~0ull, (unsigned)count);
+    __m512i x = _mm512_maskz_loadu_epi8(wanted, a), y = _mm512_maskz_loadu_epi8(wanted, b);
+    if (unit == 0) return (int64_t)_mm512_cmpneq_epi8_mask(x, y);
+    uint64_t less = unit == 1 ? _mm512_cmplt_epu8_mask(x, y) : _mm512_cmplt_epu32_mask(x, y);
+    uint64_t more = unit == 1 ? _mm512_cmplt_epu8_mask(y, x) : _mm512_cmplt_epu32_mask(y, x);
+    return (int64_t)_tzcnt_u64(less) - (int64_t)_tzcnt_u64(more);
+}

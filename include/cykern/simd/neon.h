@@ -82,4 +82,11 @@ CK_INLINE void v_store_columns(real *p, ptrdiff_t stride, const vec *columns) {
 CK_INLINE vec v_load_halves(const void *p) { return vcvt_f32_f16((float16x4_t)vld1_u8(p)); }
 CK_INLINE void v_store_halves(void *p, vec v) { vst1_u8(p, (uint8x8_t)vcvt_f16_f32(v)); }
 #endif
+
+#define CK_BYTES 16
+#define CK_BITS_PER_BYTE 4
+CK_INLINE uint64_t b_differ(const void *a, const void *b) {
+    uint8x16_t same = vceqq_u8(vld1q_u8(a), vld1q_u8(b));
+    return ~vget_lane_u64((uint64x1_t)vshrn_n_u16((uint16x8_t)same, 4), 0);
+}
 #endif

@@ -47,3 +47,15 @@ CK_INLINE void v_store_columns(real *p, ptrdiff_t stride CK_UNUSED, const vec *c
 
 /* A target that converts float16 in hardware also defines CK_HAS_HALVES, v_load_halves and
  * v_store_halves. */
+
+/* Compares CK_BYTES bytes at any alignment. Each has CK_BITS_PER_BYTE bits of the answer, from the
+ * lowest, and some of them are set if it differs. A target that can leave bytes unread also defines
+ * CK_HAS_BYTE_MASKS and b_compare_part: `difference` of kernels/text, for up to CK_BYTES bytes. */
+#define CK_BYTES 8
+#define CK_BITS_PER_BYTE 8
+CK_INLINE uint64_t b_differ(const void *a, const void *b) {
+    uint64_t x, y;
+    memcpy(&x, a, sizeof x);
+    memcpy(&y, b, sizeof y);
+    return x ^ y;
+}

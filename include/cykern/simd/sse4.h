@@ -27,3 +27,7 @@ CK_INLINE vec v_zero_if(vmask m, vec v) { return X86(andnot)(m, v); }
 CK_INLINE vec v_count(vec count, vmask m) { return (vec)CK_BY_TYPE(_mm_sub_epi32, _mm_sub_epi64)((__m128i)count, (__m128i)m); }
 CK_INLINE vec v_evens(vec a, vec b) { return X86(shuffle)(a, b, CK_BY_TYPE(0x88, 0)); }
 CK_INLINE vec v_odds(vec a, vec b) { return X86(shuffle)(a, b, CK_BY_TYPE(0xdd, 3)); }
+
+#define CK_BYTES 16
+#define CK_BITS_PER_BYTE 1
+CK_INLINE uint64_t b_differ(const void *a, const void *b) { return quads_differ(a, b); }

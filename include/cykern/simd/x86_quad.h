@@ -11,3 +11,7 @@ CK_INLINE void store_quad_part(real *p, int count, quad q) {
     CK_UNROLL for (int lane = 0; lane < CK_BY_TYPE(3, 1); lane++)
         if (lane < count) p[lane] = q[lane];
 }
+
+CK_INLINE uint64_t quads_differ(const void *a, const void *b) {
+    return (unsigned)_mm_movemask_epi8(_mm_cmpeq_epi8(_mm_loadu_si128(a), _mm_loadu_si128(b))) ^ 0xffff;
+}
