@@ -40,7 +40,7 @@ TARGETS = [
 ]  # fmt: skip
 
 # Compiled once per target, with floats of so many bits, and linked into _kernels.targets.
-UNITS = [("real_table", 32), ("real_table", 64), ("text_table", 32)]
+UNITS = [("real_table", 32), ("real_table", 64), ("text_table", 32), ("ctc_table", 64)]
 
 # Contraction would undo the compensated sums, and make results depend on the compiler.
 FLAGS = "-O2 -ftree-vectorize -g0 -ffp-contract=off -fno-math-errno -fno-trapping-math -fvisibility=hidden -Wall"

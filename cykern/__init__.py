@@ -19,11 +19,12 @@ from ._logspace import cross_entropy, logaddexp, logsumexp
 from ._normalize import l2_normalize, log_softmax, softmax
 
 if TYPE_CHECKING:
-    from . import ops, quantized, strings
+    from . import ctc, ops, quantized, strings
 
 __version__ = "0.1.0"
 __all__ = [
     "cross_entropy",
+    "ctc",
     "get_num_threads",
     "l2_normalize",
     "log_softmax",

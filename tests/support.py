@@ -1,5 +1,6 @@
 """Exact answers from the textbook formulas, error measures, and awkward layouts."""
 
+import itertools
 import os
 import subprocess
 import sys
@@ -39,6 +40,17 @@ def exact_logsumexp(x, axis=-1):
 def exact_l2_normalize(x, axis=-1, epsilon=1e-6):
     x = widen(x)
     return x / np.maximum(np.sqrt((x * x).sum(axis, keepdims=True)), epsilon)
+
+
+def all_paths(logits):
+    """Every CTC path, with its log-probability."""
+    logs = exact_log_softmax(logits).astype(float)
+    for path in itertools.product(range(logs.shape[1]), repeat=len(logs)):
+        yield path, logs[np.arange(len(logs)), path].sum()
+
+
+def collapse(path, blank):
+    return tuple(token for token, _ in itertools.groupby(path) if token != blank)
 
 
 def ulps(got, exact, scale=None):

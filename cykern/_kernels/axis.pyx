@@ -3,13 +3,10 @@
 cimport cython
 cimport numpy as cnp
 from libc.math cimport NAN, fabs, frexp, ldexp
-from libc.string cimport memcpy, strcmp
 
 from .axis_job cimport Job, run
-from .real_api cimport (
-    CK_CACHE_LINE, CK_DONE, CK_MASK_DROPS, CK_MASK_KEEPS, CK_START, ck_axis_kernel, ck_matrix, ck_phase, ck_real_table,
-    ck_settings, ck_slices, ck_sweep, ck_tile,
-)
+from .real_api cimport CK_MASK_DROPS, CK_MASK_KEEPS, ck_matrix, ck_settings
+from .rows cimport MOST_ROWS, Rows, find_axis_kernel, sweep_rows
 from .staging cimport Route, describe, is_plain_floats
 from .targets cimport real_table
 from .threads cimport Work, run_tasks
@@ -19,16 +16,8 @@ cnp.import_array()
 
 cdef enum:
     SMALL_SIZE = 4096
-    SMALL_SLICES = 16
 
 cdef unsigned long long ALL_AXES = -1
-
-cdef struct OneTile:
-    const ck_axis_kernel *kernel
-    ck_tile tile
-    ck_slices slices
-    char *totals
-    char memory[2048]  # for the state, totals and result of SMALL_SLICES
 
 
 class LabelOutOfRange(ValueError):
@@ -69,11 +58,9 @@ cdef class Kernel:
     cdef readonly bint reduces
 
     def __init__(self, str name):
-        encoded = name.encode()
-        while strcmp(real_table(False).axis_kernels[self.index].name, encoded):
-            self.index += 1
-            if not real_table(False).axis_kernels[self.index]:
-                raise LookupError(f"no axis kernel is called {name!r}")
+        self.index = find_axis_kernel(real_table(False), name.encode())
+        if self.index < 0:
+            raise LookupError(f"no axis kernel is called {name!r}")
         self.reduces = real_table(False).axis_kernels[self.index].reduces
 
     def direct(self, x, axis, Options options not None, out):
@@ -96,24 +83,17 @@ cdef class Kernel:
 
     cdef cnp.ndarray run_one_tile(self, cnp.ndarray x, unsigned long long reduced, Options options):
         """Planning would take longer than the work."""
-        cdef OneTile job
-        cdef const ck_real_table *table = real_table(cnp.PyArray_ITEMSIZE(x) == 8)
-        cdef Py_ssize_t size = cnp.PyArray_SIZE(x), length = size if reduced & 1 else x.shape[x.ndim - 1]
+        cdef Rows rows
+        cdef Py_ssize_t size = cnp.PyArray_SIZE(x)
         cdef int ndim = x.ndim if not self.reduces else 0 if reduced & 1 else x.ndim - 1
         cdef cnp.ndarray result = cnp.PyArray_EMPTY(ndim, x.shape, cnp.PyArray_TYPE(x), False)
-        job.kernel = table.axis_kernels[self.index]
-        job.tile.x = ck_matrix(data=cnp.PyArray_BYTES(x), stride=length * table.itemsize)
-        job.tile.out = ck_matrix(data=cnp.PyArray_BYTES(result), stride=length * table.itemsize)
-        job.tile.first, job.tile.length, job.tile.band, job.tile.out_stays = 0, length, 0, True
-        job.tile.next_x = job.tile.next_out = job.tile.x.data
-        job.slices.count, job.slices.general, job.slices.settings = <int>size // <int>length, False, options.settings
-        job.slices.state = <void *>((<size_t>job.memory + CK_CACHE_LINE) & <size_t>-CK_CACHE_LINE)
-        job.totals = <char *>job.slices.state + SMALL_SLICES * table.state_bytes
-        job.slices.result, job.slices.sign = job.totals + SMALL_SLICES * table.totals_bytes, NULL
+        rows.table, rows.settings, rows.labels = real_table(cnp.PyArray_ITEMSIZE(x) == 8), options.settings, NULL
+        rows.kernel, rows.length = rows.table.axis_kernels[self.index], size if reduced & 1 else x.shape[x.ndim - 1]
+        rows.count = <int>size // <int>rows.length
+        rows.x = ck_matrix(data=cnp.PyArray_BYTES(x), stride=rows.length * rows.table.itemsize)
+        rows.out = ck_matrix(data=cnp.PyArray_BYTES(result), stride=rows.x.stride)
         cdef Work work = Work(tasks=1, nanoseconds=0, workers=1, flush=options.flush)
-        run_tasks(sweep_one_tile, &job, &work)
-        if self.reduces:
-            memcpy(job.tile.out.data, job.slices.result, job.slices.count * table.itemsize)
+        run_tasks(sweep_one_tile, &rows, &work)
         return result
 
     cpdef run(self, cnp.ndarray x, unsigned long long reduced, cnp.dtype dtype, Options options, cnp.ndarray out=None,
@@ -172,16 +152,11 @@ cdef inline bint is_one_small_tile(cnp.ndarray x, unsigned long long reduced, Op
     cdef Py_ssize_t size = cnp.PyArray_SIZE(x)
     if size > SMALL_SIZE or cnp.PyArray_ITEMSIZE(x) == 2 or not cnp.PyArray_ISCARRAY_RO(x) or options.wide or options.factor != 1:
         return False
-    return reduced == ALL_AXES or (reduced == 1ULL << (x.ndim - 1) and size <= SMALL_SLICES * x.shape[x.ndim - 1])
+    return reduced == ALL_AXES or (reduced == 1ULL << (x.ndim - 1) and size <= MOST_ROWS * x.shape[x.ndim - 1])
 
 
 cdef void sweep_one_tile(void *argument, Py_ssize_t _task, int _worker) noexcept nogil:
-    cdef OneTile *job = <OneTile *>argument
-    cdef ck_sweep sweep = ck_sweep(tile=&job.tile, slices=&job.slices, totals=job.totals)
-    cdef ck_phase phase = job.kernel.advance(CK_START, &job.slices, NULL)
-    while phase != CK_DONE:
-        job.kernel.sweep(phase, &sweep)
-        phase = job.kernel.advance(phase, &job.slices, job.totals)
+    sweep_rows(<Rows *>argument)
 
 
 cdef inline bint is_plain_out(out, cnp.ndarray x) noexcept:

@@ -6,7 +6,7 @@
 
 static const ck_axis_kernel *const axis_kernels[] = {CK_AXIS_KERNELS, NULL};
 
-_Static_assert(sizeof(slice_state) + sizeof(slice_totals) <= 14 * sizeof(vec), "OneTile in axis.pyx must hold them");
+_Static_assert(sizeof(slice_state) + sizeof(slice_totals) <= 14 * sizeof(vec), "sweep_rows in rows.pxd must hold them");
 
 const ck_real_table CK_TABLE = {
     .storage = CK_BY_TYPE(CK_FLOAT32, CK_FLOAT64),

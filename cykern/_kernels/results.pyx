@@ -14,6 +14,7 @@ from posix.unistd cimport _SC_PAGESIZE, sysconf
 from .._system import memory_limit
 
 from .real_api cimport CK_CACHE_LINE
+from .system cimport atomic_swap
 
 cdef extern from "numpy/arrayobject.h":
     ctypedef struct PyDataMemAllocator:
@@ -32,9 +33,6 @@ cdef extern from "numpy/arrayobject.h":
     object PyDataMem_SetHandler(object)
     PyTypeObject PyArray_Type
     object PyArray_NewFromDescr(PyTypeObject *, cnp.dtype, int, cnp.npy_intp *, cnp.npy_intp *, void *, int, void *)
-
-cdef extern from "system.h" nogil:
-    Py_ssize_t atomic_swap(Py_ssize_t *counter, Py_ssize_t value)
 
 cnp.import_array()
 

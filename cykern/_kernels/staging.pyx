@@ -5,13 +5,8 @@ from libc.stdlib cimport malloc
 from libc.string cimport memset
 
 from .real_api cimport CK_BFLOAT16, CK_BOOL, CK_CACHE_LINE, CK_FLOAT16, CK_FLOAT32, CK_FLOAT64, CK_INT8, ck_storage
+from .strided cimport ck_copy_axis, ck_copy_strided, ck_swap_bytes
 from .walk cimport MOST_OPERANDS, Dim
-
-cdef extern from "cykern/strided.h" nogil:
-    ctypedef struct ck_copy_axis:
-        Py_ssize_t count, to_step, from_step
-    void ck_copy_strided(char *to, const char *source, const ck_copy_axis *axes, int count, int size)
-    void ck_swap_bytes(void *items, Py_ssize_t count, int size)
 
 cnp.import_array()
 

@@ -1,5 +1,6 @@
 /* The built targets and their kernel tables, as arrays in the same order. */
 #include "built_targets.h"
+#include "cykern/ctc_api.h"
 #include "cykern/real_api.h"
 #include "cykern/text_api.h"
 
@@ -23,3 +24,4 @@ static int cpu_runs(int target) {
 TABLES(ck_real_table, real_table32);
 TABLES(ck_real_table, real_table64);
 TABLES(ck_text_table, text_table32);
+TABLES(ck_ctc_table, ctc_table64);

@@ -7,6 +7,7 @@ cdef extern from "tables.h" nogil:
     const ck_real_table **real_table32
     const ck_real_table **real_table64
     const ck_text_table **text_table32
+    const ck_ctc_table **ctc_table64
     const char *compiler_version "__VERSION__"
 
 BUILT = tuple([target_names[i].decode() for i in range(TARGET_COUNT)])
@@ -36,3 +37,7 @@ cdef const ck_real_table *real_table(bint wide) noexcept nogil:
 
 cdef const ck_text_table *text_table() noexcept nogil:
     return text_table32[current]
+
+
+cdef const ck_ctc_table *ctc_table() noexcept nogil:
+    return ctc_table64[current]

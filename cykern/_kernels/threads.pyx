@@ -2,15 +2,12 @@
 
 from cython.parallel cimport prange
 
+from .system cimport atomic_add, atomic_read, atomic_swap, cpu_nanoseconds, wall_nanoseconds
+
 cdef extern from "system.h" nogil:
     enum: OPENMP_VERSION
     int openmp_limit()
     void end_team()
-    Py_ssize_t atomic_add(Py_ssize_t *counter, Py_ssize_t amount)
-    Py_ssize_t atomic_read(Py_ssize_t *counter)
-    Py_ssize_t atomic_swap(Py_ssize_t *counter, Py_ssize_t value)
-    double wall_nanoseconds()
-    double cpu_nanoseconds()
     int allowed_cpus()
 
     ctypedef struct pthread_t:

@@ -9,8 +9,8 @@ import numpy as np
 
 import cykern
 
-from .. import quantized, strings
-from . import _reference, _reference_strings, _samples, _shapes
+from .. import ctc, quantized, strings
+from . import _reference, _reference_ctc, _reference_strings, _samples, _shapes
 from ._registry import Attribute, Samples, register, register_kernel
 
 # Every other parameter is an input.
@@ -26,6 +26,11 @@ _ATTRIBUTES: dict[str, tuple[Any, str]] = {
     "dtype": (str | type | np.dtype | None, "The result's type."),
     "out_scale": (float | None, "The result's scale. The default is TFLite's."),
     "out_zero_point": (int | None, "The result's zero point. The default is TFLite's."),
+    "blank": (int, "The blank's class."),
+    "time_major": (bool, "A batch is (frames, batch, classes)."),
+    "reduction": (str, '"none", "sum" or "mean".'),
+    "zero_infinity": (bool, "Give 0 for an impossible target."),
+    "progress": (object, "A function that gets the fraction done."),
 }
 
 
@@ -73,3 +78,7 @@ for _name, _operator in [("equal", operator.eq), ("not_equal", operator.ne), ("l
                          ("less_equal", operator.le), ("greater", operator.gt), ("greater_equal", operator.ge)]:  # fmt: skip
     _definition = _reference_strings.comparison(_operator)
     _add(f"strings.{_name}", getattr(strings, _name), _definition, _shapes.broadcast, _samples.WORDS)
+
+_add("ctc.loss", ctc.loss, _reference_ctc.loss, _shapes.ctc_loss, _samples.UTTERANCES, ("loss",))
+_add("ctc.loss_and_grad", ctc.loss_and_grad, _reference_ctc.loss_and_grad, _shapes.ctc_loss_and_grad, _samples.UTTERANCES,
+     ("loss", "grad"))  # fmt: skip

@@ -34,9 +34,14 @@ def _words(rng: np.random.Generator, shape: tuple[int, ...], dtype: str) -> tupl
     return np.asarray(words[left]).astype(dtype), np.asarray(words[np.where(other % 2, left, other)]).astype(dtype)
 
 
+def _utterances(rng: np.random.Generator, shape: tuple[int, ...], dtype: str) -> tuple[Any, ...]:
+    return _logits(rng, shape, dtype), rng.integers(1, shape[-1], (*shape[:-2], shape[-2] // 4))
+
+
 LOGITS = Samples(lambda *arguments: (_logits(*arguments),), _FLOATS, _SHAPES, {"axis": -1})
 PAIRS = Samples(lambda *arguments: (_logits(*arguments), _logits(*arguments)), _FLOATS, ((20,), (256, 1000)))
 LABELLED = Samples(_with_labels, _FLOATS, _SHAPES)
 CODES = Samples(_codes, ("int8", "uint8"), _SHAPES[:3])
 TO_QUANTIZE = Samples(lambda *arguments: (_logits(*arguments), 0.1, 3), _FLOATS, _SHAPES[2:3], {"dtype": "int8"})
 WORDS = Samples(_words, ("U", "S", "T", "O"), ((100_000,),))
+UTTERANCES = Samples(_utterances, _FLOATS[:2], ((32, 40, 97), (4, 500, 32), (4, 200, 1024)))

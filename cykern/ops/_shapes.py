@@ -3,6 +3,8 @@
 from typing import Any
 
 from .._arguments import Axis, reduced_axes
+from ..ctc._inputs import check_rank
+from ..ctc._loss import check_reduction
 from ._registry import Shape
 
 
@@ -41,3 +43,22 @@ def cross_entropy(logits: Shape, labels: Shape, *, axis: int, **_: Any) -> list[
 
 def quantized(q: Shape, scale: Shape = (), zero_point: Shape = (), *, axis: Axis = None, **_: Any) -> list[Shape]:
     return same(q, axis=axis)
+
+
+def ctc_loss(
+    logits: Shape,
+    targets: Shape,
+    input_lengths: Shape = (),
+    target_lengths: Shape = (),
+    *,
+    time_major: bool,
+    reduction: str,
+    **_: Any,
+) -> list[Shape]:
+    check_rank(logits)
+    check_reduction(reduction)
+    return [(logits[time_major],) if len(logits) == 3 and reduction == "none" else ()]
+
+
+def ctc_loss_and_grad(logits: Shape, targets: Shape, *lengths: Shape, **attributes: Any) -> list[Shape]:
+    return [*ctc_loss(logits, targets, *lengths, **attributes), logits]

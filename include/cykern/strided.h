@@ -24,7 +24,7 @@ CK_INLINE void copy_plane(char *restrict to, const char *restrict from, ck_copy_
 }
 
 /* Axes run from the outermost; `size` is 1, 2, 4 or 8. */
-static void ck_copy_strided(char *to, const char *from, const ck_copy_axis *axes, int count, int size) {
+static inline void ck_copy_strided(char *to, const char *from, const ck_copy_axis *axes, int count, int size) {
     if (count > 2) {
         for (ptrdiff_t i = 0; i < axes->count; i++)
             ck_copy_strided(to + i * axes->to_step, from + i * axes->from_step, axes + 1, count - 1, size);
@@ -44,7 +44,7 @@ static void ck_copy_strided(char *to, const char *from, const ck_copy_axis *axes
 }
 
 /* `items` is aligned; `size` is 2, 4 or 8. */
-static void ck_swap_bytes(void *items, ptrdiff_t count, int size) {
+static inline void ck_swap_bytes(void *items, ptrdiff_t count, int size) {
     if (size == 2) for (uint16_t *p = items; count--; p++) *p = __builtin_bswap16(*p);
     else if (size == 4) for (uint32_t *p = items; count--; p++) *p = __builtin_bswap32(*p);
     else for (uint64_t *p = items; count--; p++) *p = __builtin_bswap64(*p);

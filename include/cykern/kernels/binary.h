@@ -64,4 +64,5 @@ BINARY_KERNEL(logaddexp, 7000);
 BINARY_KERNEL(divide, 3000);
 BINARY_KERNEL(multiply, 1500);
 
+/* Beam search takes the first. */
 static const ck_binary_kernel *const binary_kernels[] = {&logaddexp_kernel, &divide_kernel, &multiply_kernel, NULL};

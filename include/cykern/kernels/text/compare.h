@@ -17,7 +17,8 @@ CK_INLINE int64_t padded_verdict(ck_span a, ck_span b, question asked) {
 }
 
 /* Variations on a form. */
-enum { EVEN = 1 /* equal widths */, WIDE = 2 /* more than a cache line */, SLACK = 4 /* of every string */, ANY_FORM = 8 };
+enum { EVEN = 1 /* equal widths */, WIDE = 2 /* more than a cache line */, SLACK = 4 /* of every string */, ANY_FORM = 8,
+       RARELY_EQUAL = 16 };
 
 CK_INLINE void compare_run(ck_texts a, ck_texts b, ptrdiff_t count, int64_t *restrict verdicts, ck_text_form a_form,
                            ck_text_form b_form, int traits, question asked) {
@@ -31,6 +32,7 @@ CK_INLINE void compare_run(ck_texts a, ck_texts b, ptrdiff_t count, int64_t *res
             }
         }
         if (traits & ANY_FORM) verdicts[i] = span_verdict(&x, &y, asked);
+        else if (traits & RARELY_EQUAL && x.size != y.size && x.encoding & y.encoding & ~(CK_ABSENT | CK_FOREIGN | CK_HAS_SLACK)) verdicts[i] = 1;
         else if (a_form == CK_SPANS) verdicts[i] = span_verdict((const void *)(a.items + i * a.step), (const void *)(b.items + i * b.step), asked);
         else if (traits & EVEN) verdicts[i] = difference(x.data, y.data, a.width, asked, traits & SLACK);
         else if (a_form == CK_PADDED) verdicts[i] = padded_verdict(x, y, asked);
@@ -161,7 +163,9 @@ static void compare(const ck_texts *a, const ck_texts *b, ptrdiff_t count, int o
     } else if (a->form == CK_SPANS && (b->form == CK_SPANS || b->form == CK_CONSTANT)) {
         ck_span constant = read_text(b, 0, CK_CONSTANT);
         ck_texts repeated = {.form = CK_SPANS, .items = (const char *)&constant};
-        compare_forms(a, b->form == CK_SPANS ? b : &repeated, count, ordering, outcomes, CK_SPANS, CK_SPANS, 0);
+        if (b->form == CK_CONSTANT && !ordering && b->width >= CK_BYTES)
+            compare_forms(a, &repeated, count, 0, outcomes, CK_SPANS, CK_SPANS, RARELY_EQUAL);
+        else compare_forms(a, b->form == CK_SPANS ? b : &repeated, count, ordering, outcomes, CK_SPANS, CK_SPANS, 0);
     } else if (alike && a->form == CK_PADDED) {
         compare_padded(a, b, count, ordering, outcomes);
     } else if (alike && a->form == CK_OFFSETS32) {
