@@ -29,6 +29,10 @@ def x86_has(*features: str) -> str:
     return " && ".join(f'__builtin_cpu_supports("{feature}")' for feature in features)
 
 
+# GCC keeps + and * off 32-bit NEON unless it may flush subnormals. The rest of that flag is taken back.
+ARMV7_FLAGS = ("-march=armv7-a -mfpu=neon-vfpv4 -mfp16-format=ieee "
+               "-funsafe-math-optimizations -fno-associative-math -fno-reciprocal-math -fsigned-zeros")  # fmt: skip
+
 # The best comes first.
 TARGETS = [
     Target("avx512", "__x86_64__", "__AVX512BW__", "-mavx512f -mavx512dq -mavx512bw -mavx512vl -mfma -mbmi -mbmi2",
@@ -36,6 +40,7 @@ TARGETS = [
     Target("avx2", "__x86_64__", "__AVX2__", "-mavx2 -mfma -mf16c -mbmi -mbmi2", x86_has("avx2", "fma", "bmi", "bmi2")),
     Target("sse4", "__x86_64__", "__SSE4_2__", "-msse4.2", x86_has("sse4.2")),
     Target("neon", "__aarch64__", "__ARM_NEON", "", "1"),
+    Target("neon", "__ARM_PCS_VFP", "__ARM_NEON", ARMV7_FLAGS, "armv7_has_neon()"),
     Target("scalar", "__GNUC__", "__GNUC__", "", "1"),
 ]  # fmt: skip
 

@@ -14,7 +14,7 @@ except ImportError as error:
         "Start Python in another folder or with -P, or build in place with `make install`."
     ) from None
 
-from ._config import get_num_threads, set_num_threads, show_config, simd_target, simd_targets
+from ._config import get_include, get_num_threads, set_num_threads, show_config, simd_target, simd_targets
 from ._logspace import cross_entropy, logaddexp, logsumexp
 from ._normalize import l2_normalize, log_softmax, softmax
 
@@ -25,6 +25,7 @@ __version__ = "0.1.0"
 __all__ = [
     "cross_entropy",
     "ctc",
+    "get_include",
     "get_num_threads",
     "l2_normalize",
     "log_softmax",

@@ -62,6 +62,13 @@ def simd_targets() -> list[str]:
     return list(targets.RUNNABLE)
 
 
+def get_include() -> str:
+    """Return the folder to give a C compiler with ``-I``, for ``#include <cykern/simd.h>`` and the kernels."""
+    package = os.path.dirname(__file__)
+    installed = os.path.join(package, "include")
+    return installed if os.path.isdir(installed) else os.path.join(os.path.dirname(package), "include")
+
+
 def describe_config() -> dict[str, str]:
     from . import __version__
 

@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
+# Editors offer an array's members, and a tensor, a Dask array or a scalar still passes type checks.
+Result: TypeAlias = Array | Any
 
 
 def is_instance(value: object, module: str, name: str) -> bool:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from . import _arguments as check
 from ._arguments import Axis
-from ._interop import Array, is_lazy, like, run_lazily
+from ._interop import Array, Result, is_lazy, like, run_lazily
 from ._kernels import elementwise
 from ._kernels.axis import Kernel, LabelOutOfRange, Options
 from ._normalize import PLAIN, beta_options
@@ -28,7 +28,7 @@ def logsumexp(
     *,
     where: ArrayLike | None = None,
     out: Any = None,
-) -> Any:
+) -> Result:
     """Compute ``log(sum(b * exp(a)))``, as `scipy.special.logsumexp` does.
 
     Parameters
@@ -96,7 +96,7 @@ def logsumexp(
     return result if sign is None else (result, like(sign.reshape(shape)[()], a, b))
 
 
-def logaddexp(a: ArrayLike, b: ArrayLike, *, out: Any = None) -> Any:
+def logaddexp(a: ArrayLike, b: ArrayLike, *, out: Any = None) -> Result:
     """Compute ``log(exp(a) + exp(b))``, as `numpy.logaddexp` does.
 
     Parameters
@@ -128,7 +128,7 @@ def logaddexp(a: ArrayLike, b: ArrayLike, *, out: Any = None) -> Any:
 
 def cross_entropy(
     logits: ArrayLike, labels: ArrayLike, axis: int = -1, *, beta: float = 1.0, ignore_index: int | None = None
-) -> Any:
+) -> Result:
     """Compute ``-log_softmax(logits)`` at each label, without the array of log-probabilities.
 
     Parameters

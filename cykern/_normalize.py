@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from . import _arguments as check
 from ._arguments import Axis
-from ._interop import is_lazy, like, run_lazily
+from ._interop import Result, is_lazy, like, run_lazily
 from ._kernels.axis import Kernel, Options
 
 SOFTMAX, LOG_SOFTMAX, L2_NORMALIZE = Kernel("softmax"), Kernel("log_softmax"), Kernel("l2_normalize")
@@ -22,7 +22,7 @@ def beta_options(beta: float) -> Options:
     return _options(check.number(beta, "beta"))
 
 
-def softmax(x: ArrayLike, axis: Axis = -1, *, beta: float = _ONE, where: ArrayLike | None = None, out: Any = None) -> Any:
+def softmax(x: ArrayLike, axis: Axis = -1, *, beta: float = _ONE, where: ArrayLike | None = None, out: Any = None) -> Result:
     """Turn each slice into probabilities: ``exp(beta * x) / sum(exp(beta * x))``.
 
     Parameters
@@ -61,7 +61,7 @@ def softmax(x: ArrayLike, axis: Axis = -1, *, beta: float = _ONE, where: ArrayLi
 
 def log_softmax(
     x: ArrayLike, axis: Axis = -1, *, beta: float = _ONE, where: ArrayLike | None = None, out: Any = None
-) -> Any:
+) -> Result:
     """Turn each slice into log-probabilities, with all the digits of the dominant entry.
 
     Parameters
@@ -89,7 +89,7 @@ def log_softmax(
     return _normalize(LOG_SOFTMAX, x, *check.split_mask(x, "x"), axis, options, where, out)
 
 
-def l2_normalize(x: ArrayLike, axis: Axis = -1, *, epsilon: float = _EPSILON, out: Any = None) -> Any:
+def l2_normalize(x: ArrayLike, axis: Axis = -1, *, epsilon: float = _EPSILON, out: Any = None) -> Result:
     """Scale each slice to unit length: ``x / max(norm, epsilon)``.
 
     Parameters

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from . import _arguments as check
 from ._arguments import Axis, DType
-from ._interop import is_lazy, like, run_lazily
+from ._interop import Result, is_lazy, like, run_lazily
 from ._kernels import elementwise
 from ._kernels.axis import Options
 from ._normalize import L2_NORMALIZE, LOG_SOFTMAX, SOFTMAX
@@ -39,7 +39,7 @@ class Quantized(NamedTuple):
     scale: float
     zero_point: int
 
-    def dequantize(self) -> Any:
+    def dequantize(self) -> Result:
         """Return ``(values - zero_point) * scale`` as float32."""
         if is_lazy(self.values):
             return self.values.map_blocks(lambda block: self._replace(values=block).dequantize(), dtype=_FLOAT32)
@@ -58,7 +58,7 @@ def softmax(
     dtype: DTypeLike | None = None,
     out_scale: float | None = None,
     out_zero_point: int | None = None,
-) -> Any:
+) -> Quantized | Any:
     """Compute the softmax of quantized logits.
 
     Parameters
@@ -98,7 +98,7 @@ def log_softmax(
     dtype: DTypeLike | None = None,
     out_scale: float | None = None,
     out_zero_point: int | None = None,
-) -> Any:
+) -> Quantized | Any:
     """Compute the log-softmax of quantized logits.
 
     The arguments and result are those of `softmax`. An int16 result needs `out_scale`.
@@ -121,7 +121,7 @@ def l2_normalize(
     dtype: DTypeLike | None = None,
     out_scale: float | None = None,
     out_zero_point: int | None = None,
-) -> Any:
+) -> Quantized | Any:
     """Scale each slice of a quantized tensor to unit length.
 
     The arguments and result are those of `softmax`, with `epsilon` as for `cykern.l2_normalize`.
@@ -168,12 +168,15 @@ def quantize(x: ArrayLike, scale: float, zero_point: int, dtype: DTypeLike) -> Q
 
 
 class Plan(NamedTuple):
-    """A call's scalar arguments, checked. `scale` and `zero_point` are the result's."""
+    """A call's scalar arguments, checked. `scale` and `zero_point` are the result's; the last three apply to the codes."""
 
     options: Options
     dtype: DType
     scale: float
     zero_point: int
+    in_zero_point: int
+    beta: float
+    epsilon: float
 
 
 def _apply(name: str, q: Any, scale: Any, zero_point: Any, axis: Axis, parameter: float, *output: Any) -> Any:
@@ -221,7 +224,7 @@ def make_plan(
         beta, epsilon = _finite(check.number(parameter, "beta") * scale), 0.0
     wide = out_type.char == "h"  # float32 does not resolve a hundredth of a 16-bit code
     options = Options(beta, epsilon, wide=wide, zero=zero_point, out_zero=out_zero_point, gain=_finite(1 / out_scale))
-    return Plan(options, out_type, out_scale, out_zero_point)
+    return Plan(options, out_type, out_scale, out_zero_point, zero_point, beta, epsilon)
 
 
 _cached_plan = lru_cache(64, typed=True)(make_plan)

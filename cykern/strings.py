@@ -12,14 +12,14 @@ from typing import Any
 import numpy as np
 
 from ._arguments import joint_shape, writable
-from ._interop import is_lazy, run_lazily
+from ._interop import Result, is_lazy, run_lazily
 from ._kernels.text import EQUAL, GREATER, LESS, MISSING, NOT_A_STRING, TEXT_WITH_BYTES, compare, direct
 from ._text_operands import Strings, missing_markers
 
 __all__ = ["equal", "greater", "greater_equal", "less", "less_equal", "not_equal"]
 
 
-def equal(a: Any, b: Any, *, out: Any = None) -> Any:
+def equal(a: Any, b: Any, *, out: Any = None) -> Result:
     """Return ``a == b`` for each pair of strings.
 
     Parameters
@@ -41,7 +41,7 @@ def equal(a: Any, b: Any, *, out: Any = None) -> Any:
     return _compare("equal", EQUAL, a, b, out)
 
 
-def not_equal(a: Any, b: Any, *, out: Any = None) -> Any:
+def not_equal(a: Any, b: Any, *, out: Any = None) -> Result:
     """Return ``a != b`` for each pair of strings.
 
     The arguments are those of `equal`.
@@ -54,7 +54,7 @@ def not_equal(a: Any, b: Any, *, out: Any = None) -> Any:
     return _compare("not_equal", LESS | GREATER | MISSING, a, b, out)
 
 
-def less(a: Any, b: Any, *, out: Any = None) -> Any:
+def less(a: Any, b: Any, *, out: Any = None) -> Result:
     """Return ``a < b`` for each pair of strings.
 
     The arguments are those of `equal`.
@@ -68,7 +68,7 @@ def less(a: Any, b: Any, *, out: Any = None) -> Any:
     return _compare("less", LESS, a, b, out)
 
 
-def less_equal(a: Any, b: Any, *, out: Any = None) -> Any:
+def less_equal(a: Any, b: Any, *, out: Any = None) -> Result:
     """Return ``a <= b`` for each pair of strings.
 
     The arguments are those of `equal`.
@@ -76,7 +76,7 @@ def less_equal(a: Any, b: Any, *, out: Any = None) -> Any:
     return _compare("less_equal", LESS | EQUAL, a, b, out)
 
 
-def greater(a: Any, b: Any, *, out: Any = None) -> Any:
+def greater(a: Any, b: Any, *, out: Any = None) -> Result:
     """Return ``a > b`` for each pair of strings.
 
     The arguments are those of `equal`.
@@ -84,7 +84,7 @@ def greater(a: Any, b: Any, *, out: Any = None) -> Any:
     return _compare("greater", GREATER, a, b, out)
 
 
-def greater_equal(a: Any, b: Any, *, out: Any = None) -> Any:
+def greater_equal(a: Any, b: Any, *, out: Any = None) -> Result:
     """Return ``a >= b`` for each pair of strings.
 
     The arguments are those of `equal`.

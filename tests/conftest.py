@@ -5,13 +5,18 @@ import cykern
 from cykern._kernels import targets
 
 
-@pytest.fixture(params=cykern.simd_targets())
-def target(request):
-    """Runs the test on each SIMD target that this build and CPU have."""
+@pytest.fixture
+def _default_target():
     before = cykern.simd_target()
-    targets.use(request.param)
-    yield request.param
+    yield
     targets.use(before)
+
+
+@pytest.fixture(params=cykern.simd_targets())
+def target(request, _default_target):
+    """Runs the test on each SIMD target that this build and CPU have."""
+    targets.use(request.param)
+    return request.param
 
 
 @pytest.fixture

@@ -8,13 +8,16 @@ import textwrap
 import tracemalloc
 from pathlib import Path
 
-import ml_dtypes
 import numpy as np
+
+try:
+    from ml_dtypes import bfloat16, finfo
+except ImportError:  # it has no wheel for 32-bit Arm
+    bfloat16, finfo = None, np.finfo
 
 ROOT = Path(__file__).parent.parent
 DATA = ROOT / "examples" / "data"
-BFLOAT16 = np.dtype(ml_dtypes.bfloat16)
-FLOATS = [np.dtype("float32"), np.dtype("float64"), np.dtype("float16"), BFLOAT16]
+FLOATS = [np.dtype(kind) for kind in (np.float32, np.float64, np.float16, bfloat16) if kind]
 
 
 def widen(x):
@@ -57,7 +60,7 @@ def ulps(got, exact, scale=None):
     """The largest error, in units in the last place of `scale` (by default, of the exact answer)."""
     got, exact = np.asarray(got), np.asarray(exact)
     assert got.shape == exact.shape
-    info, value = ml_dtypes.finfo(got.dtype), widen(got)
+    info, value = finfo(got.dtype), widen(got)
     tiny = float(info.smallest_normal)
     size = np.abs(exact) if scale is None else np.maximum(np.abs(exact), np.abs(widen(scale)))
     with np.errstate(all="ignore"):
@@ -71,7 +74,8 @@ def ulps(got, exact, scale=None):
 
 
 def assert_ulps(got, exact, limit=8, scale=None):
-    assert ulps(got, exact, scale) <= (1 if np.asarray(got).dtype.itemsize == 2 else limit)
+    error = ulps(got, exact, scale)
+    assert error <= (1 if np.asarray(got).dtype.itemsize == 2 else limit), f"{error} ULP"
 
 
 def misaligned(x):

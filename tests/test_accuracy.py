@@ -78,7 +78,7 @@ def test_offsets(offset, dtype, rng):
 @pytest.mark.parametrize("dtype", FLOATS, ids=str)
 @pytest.mark.parametrize("beta", [0.0, -1.0, 0.3, -7.7, 5, 1 / 3, 1e-3, 1e9, -1e-12, 1e25, 1e-30, 1e300, 1e-305])
 def test_beta(beta, dtype, rng):
-    largest = float(support.ml_dtypes.finfo(dtype).max)
+    largest = float(support.finfo(dtype).max)
     for centre in (0, 900, 1e5):
         with np.errstate(over="ignore"):
             x = np.clip((centre + rng.normal(0, 25, (9, 45))) / (abs(beta) or 1), -largest, largest).astype(dtype)
@@ -119,10 +119,10 @@ def test_long_sums_do_not_drift(shape, gap):
     np.testing.assert_allclose(cykern.softmax(x, 0).sum(0, np.float64), 1, rtol=3e-7)
 
 
-@pytest.mark.parametrize("dtype", [*FLOATS[:2], support.BFLOAT16], ids=str)
+@pytest.mark.parametrize("dtype", FLOATS[:2] + FLOATS[3:], ids=str)
 @pytest.mark.parametrize("epsilon", [0, 1e-6, 1e-25, 1e-300, 1e30])
 def test_l2_normalize_over_the_whole_range(epsilon, dtype, rng):
-    info = support.ml_dtypes.finfo(dtype)
+    info = support.finfo(dtype)
     scales = np.exp2(np.linspace(info.minexp - info.nmant + 3, info.maxexp - 1, 60))
     x = (rng.uniform(0.3, 1.9, (60, 21)) * scales[:, None]).astype(dtype)
     exact = support.exact_l2_normalize(x, -1, epsilon)

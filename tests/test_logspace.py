@@ -95,7 +95,7 @@ def test_logsumexp_out_and_empty(rng):
 
 @pytest.mark.parametrize("dtype", FLOATS, ids=str)
 def test_logaddexp_special_values(dtype, target):
-    largest = float(support.ml_dtypes.finfo(dtype).max)
+    largest = float(support.finfo(dtype).max)
     values = np.array([-inf, -largest, -1, 0, 2, largest, inf, nan], dtype)
     with np.errstate(all="ignore"):
         exact = np.logaddexp(support.widen(values)[:, None], support.widen(values))

@@ -6,15 +6,14 @@ import itertools
 import operator
 
 import numpy as np
-import pandas as pd
-import polars as pl
-import pyarrow as pa
 import pytest
 import support
 from numpy.dtypes import StringDType
 from numpy.testing import assert_array_equal
 
 from cykern import strings
+
+pd, pl, pa = map(pytest.importorskip, ("pandas", "polars", "pyarrow"))
 
 COMPARISONS = {
     strings.equal: operator.eq,

@@ -4,6 +4,11 @@
 #include "cykern/real_api.h"
 #include "cykern/text_api.h"
 
+#ifdef __arm__
+#include <sys/auxv.h>
+#define armv7_has_neon() (getauxval(AT_HWCAP) & HWCAP_ARM_NEON && getauxval(AT_HWCAP) & HWCAP_ARM_VFPv4)
+#endif
+
 #define TARGET_NAME(unused, name, check) #name,
 #define TARGET_CHECK(unused, name, check) (check),
 #define TARGET_TABLE(unit, name, check) &ck_##unit##_##name,

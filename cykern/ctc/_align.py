@@ -21,7 +21,7 @@ def align(
     blank: int = 0,
     time_major: bool = False,
     progress: Progress = None,
-) -> Any:
+) -> Alignment | Any:
     """Find the likeliest path that spells each target.
 
     The search is exact. Its time grows with frames times labels, and its memory with their sum.

@@ -26,7 +26,7 @@ def greedy_decode(
     time_major: bool = False,
     merge_repeated: bool = True,
     progress: Progress = None,
-) -> Any:
+) -> Hypothesis | Any:
     """Take each frame's likeliest class, merge repeats and drop blanks.
 
     Parameters
@@ -78,7 +78,7 @@ def beam_search(
     cutoff: float = 1e-3,
     hotwords: Hotwords = None,
     progress: Progress = None,
-) -> Any:
+) -> list[Hypothesis] | Any:
     """Find the likeliest token sequences, summing over the paths of each.
 
     Parameters

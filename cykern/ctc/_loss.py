@@ -5,7 +5,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._interop import Array, is_lazy, like, run_lazily
+from .._interop import Array, Result, is_lazy, like, run_lazily
 from .._kernels import ctc_batch
 from .._kernels.frames import check_memory
 from ._inputs import Frames, Progress, check_progress, read_targets
@@ -24,7 +24,7 @@ def loss(
     reduction: Reduction = "none",
     zero_infinity: bool = False,
     progress: Progress = None,
-) -> Any:
+) -> Result:
     """Compute the negative log-probability of each target, summed over all its alignments.
 
     Parameters
@@ -75,7 +75,7 @@ def loss_and_grad(
     reduction: Reduction = "none",
     zero_infinity: bool = False,
     progress: Progress = None,
-) -> tuple[Any, Any]:
+) -> tuple[Result, Result]:
     """Compute the CTC loss and its gradient for the logits.
 
     The arguments are those of `loss`.
@@ -92,6 +92,9 @@ def loss_and_grad(
     >>> cykern.ctc.loss_and_grad(np.zeros((1, 2)), [1])[1]
     array([[ 0.5, -0.5]])
     """
+    if is_lazy(logits):
+        return tuple(run_lazily("ctc.loss_and_grad", logits, targets, input_lengths, target_lengths, blank=blank,
+                                time_major=time_major, reduction=reduction, zero_infinity=zero_infinity, progress=progress))  # fmt: skip
     frames = Frames(logits, input_lengths, blank, time_major)
     check_memory(frames.logits.size * frames.dtype.itemsize, "the gradient")
     grad = np.empty(frames.given_shape, frames.dtype)

@@ -3,6 +3,7 @@
 import inspect
 import operator
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ import cykern
 
 from .. import ctc, quantized, strings
 from . import _reference, _reference_ctc, _reference_strings, _samples, _shapes
-from ._registry import Attribute, Samples, register, register_kernel
+from ._registry import Attribute, Samples, get, register, register_kernel
 
 # Every other parameter is an input.
 _ATTRIBUTES: dict[str, tuple[Any, str]] = {
@@ -32,6 +33,12 @@ _ATTRIBUTES: dict[str, tuple[Any, str]] = {
     "zero_infinity": (bool, "Give 0 for an impossible target."),
     "progress": (object, "A function that gets the fraction done."),
 }
+
+
+def _run_on_dask(name: str, *inputs: Any, **attributes: Any) -> Any:
+    from ._dask import run  # Dask is optional, and slow to import
+
+    return run(get(name), *inputs, **attributes)
 
 
 def _add(
@@ -58,6 +65,7 @@ def _add(
     )
     register_kernel(name, "cpu", function)
     register_kernel(name, "reference", _reference.kernel(reference))
+    register_kernel(name, "dask", partial(_run_on_dask, name))
 
 
 _add("softmax", cykern.softmax, _reference.softmax, _shapes.same, _samples.LOGITS)

@@ -52,6 +52,15 @@ CK_INLINE vec v_from_bits(vbits bits) { return (vec_or_bits){.bits = bits}.value
 CK_INLINE vec v_zero(void) { return v_splat(0); }
 CK_INLINE vec v_abs(vec v) { return v_from_bits(v_bits(v) & (~(real_bits)0 >> 1)); }
 
+/* a * b, for the few places where a subnormal operand matters. */
+CK_INLINE vec v_mul_subnormal(vec a, vec b) {
+#ifdef CK_FLUSHES_INPUTS
+    return v_mul_by_lane(a, b);
+#else
+    return a * b;
+#endif
+}
+
 /* Like v_load_part and v_store_part, for any count from 1. */
 CK_INLINE vec v_load_upto(const real *p, ptrdiff_t count, vec fill) {
     return count >= CK_LANES ? v_load(p) : v_load_part(p, (int)count, fill);

@@ -68,14 +68,23 @@ static void sweep_rest(const ck_sweep *request) {
     sweep_either(request, visit_rest, SUMS | COUNTS_SIDE | FETCHES_X | FETCHES_OUT);
 }
 
+static void sweep_peak_or_rest(ck_phase phase, const ck_sweep *request) {
+    if (phase == CK_PEAK) sweep_peak(request);
+    else sweep_rest(request);
+}
+
 static void sweep_peak_and_rest(const ck_sweep *requests) {
     sweep_passes(requests, (passes){.first = {visit_value, PEAKS | FETCHES_X}, {visit_rest, SUMS | COUNTS_SIDE}}, 0);
 }
 
-/* Sets scale to log(sum(exp(beta * (x - peak)))): 0 for a slice with nothing left. Where that is
- * too small for the type, offset holds it times 2^64. */
-CK_INLINE void take_batch_of_logs(slice_state *states, const slice_totals *totals, int count, const tuning *tune) {
-    vec one = v_splat(1), down = v_splat(0x1p-64f), peak_term[CK_BATCH], power[CK_BATCH], rest[CK_BATCH], log[CK_BATCH];
+CK_INLINE vec true_peak(const slice_state *state, const slice_totals *totals) {
+    return v_select(v_equal(totals->side.high, v_zero()), v_splat(-CK_INFINITY), state->peak);
+}
+
+/* rest = sum(exp(beta * (x - peak))) - 1, or 0 with nothing left. `scaled` is 2^64 times its part from below the peak. */
+CK_INLINE void relative_rests(vec *rest, vec *scaled, const slice_state *states, const slice_totals *totals, int count,
+                              const tuning *tune) {
+    vec down = v_splat(0x1p-64f), peak_term[CK_BATCH], power[CK_BATCH];
     EACH(i) {
         vec peak = states[i].peak;
         peak_term[i] = shifted(tune->general ? v_zero_if(v_equal(peak, v_splat(CK_INFINITY)), peak) : peak, &states[i], tune);
@@ -84,11 +93,17 @@ CK_INLINE void take_batch_of_logs(slice_state *states, const slice_totals *total
     /* It is about 2^64, except in a slice that holds +inf. */
     EACH(i) power[i] = v_max(v_splat(0.5f), power[i] * down);
     exp_finish(peak_term, power, count);
-    EACH(i) rest[i] = sum_value(totals[i].main) / peak_term[i];
-    EACH(i) log[i] = v_mul_add(rest[i], down, v_max(v_zero(), sum_value(totals[i].side) - one));
+    EACH(i) scaled[i] = sum_value(totals[i].main) / peak_term[i];
+    EACH(i) rest[i] = v_mul_add(scaled[i], down, v_max(v_zero(), sum_value(totals[i].side) - v_splat(1)));
+}
+
+/* Sets scale to log(1 + rest). Where that is too small for the type, offset holds it times 2^64. */
+CK_INLINE void take_batch_of_logs(slice_state *states, const slice_totals *totals, int count, const tuning *tune) {
+    vec log[CK_BATCH], scaled[CK_BATCH];
+    relative_rests(log, scaled, states, totals, count, tune);
     log1p_each(log, count);
     EACH(i) states[i].scale = log[i];
-    EACH(i) states[i].offset = v_keep_if(v_equal(log[i], v_zero()), rest[i]);
+    EACH(i) states[i].offset = v_keep_if(v_less(log[i], v_splat(CK_SMALLEST)), v_mul_sub(log[i], v_splat(0x1p64f), scaled[i]));
 }
 
 CK_INLINE void take_logs_with(ck_slices *slices, const slice_totals *totals, int general) {

@@ -49,6 +49,17 @@ CK_INLINE int v_any(vmask m) { return vmaxvq_u32((uint32x4_t)m) != 0; }
 CK_INLINE vec v_evens(vec a, vec b) { return NEON(vuzp1q)(a, b); }
 CK_INLINE vec v_odds(vec a, vec b) { return NEON(vuzp2q)(a, b); }
 #else
+/* 32-bit NEON reads subnormals as zero, which the scalar unit does not. */
+#define CK_FLUSHES_INPUTS
+CK_INLINE vec v_mul_by_lane(vec a, vec b) {
+    CK_UNROLL for (int lane = 0; lane < CK_LANES; lane++) {
+        float product;
+        __asm__("vmul.f32 %0, %1, %2" : "=t"(product) : "t"(a[lane]), "t"(b[lane]));
+        a[lane] = product;
+    }
+    return a;
+}
+
 CK_INLINE vec v_sqrt(vec v) { return (vec){sqrtf(v[0]), sqrtf(v[1]), sqrtf(v[2]), sqrtf(v[3])}; }
 CK_INLINE int v_any(vmask m) { return (m[0] | m[1] | m[2] | m[3]) != 0; }
 CK_INLINE vec v_evens(vec a, vec b) { return vuzpq_f32(a, b).val[0]; }

@@ -48,12 +48,8 @@ static ck_phase cross_entropy_advance(ck_phase finished, ck_slices *slices, cons
 }
 
 static void cross_entropy_sweep(ck_phase phase, const ck_sweep *request) {
-    if (phase == CK_PEAK) {
-        sweep_peak(request);
-        pick_labelled(request);
-    } else {
-        sweep_rest(request);
-    }
+    sweep_peak_or_rest(phase, request);
+    if (phase == CK_PEAK) pick_labelled(request);
 }
 
 static void cross_entropy_sweep_together(const ck_sweep *requests) {

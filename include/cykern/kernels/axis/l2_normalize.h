@@ -14,12 +14,15 @@ VISITOR(visit_magnitude) {
 VISITOR(visit_square) {
     vec *x = v->x, pairs[CK_BATCH / 2];
     /* The cap keeps infinities from turning the compensated sum into NaN. */
-    if (tune->general) EACH(i) x[i] = v_min(v_splat(8), v_abs(x[i] * state->held));
+    if (tune->general) EACH(i) x[i] = v_min(v_splat(8), v_abs(v_mul_subnormal(x[i], state->held)));
     EACH(i) pairs[i / 2] = i % 2 ? v_mul_add(x[i], x[i], pairs[i / 2]) : x[i] * x[i];
     v->main = combine_batch(pairs, (count + 1) / 2, SUMS);
 }
 
-VISITOR(visit_unit) { EACH(i) v->out[i] = (tune->general ? v->x[i] * state->held : v->x[i]) * state->scale; }
+VISITOR(visit_unit) {
+    if (tune->general) EACH(i) v->x[i] = v_mul_subnormal(v->x[i], state->held);
+    EACH(i) v->out[i] = v_mul_subnormal(v->x[i], state->scale);
+}
 
 static void choose_prescales(ck_slices *slices, const slice_totals *totals) {
     vec limit = v_splat(CK_EXPONENT_BIAS - 1);

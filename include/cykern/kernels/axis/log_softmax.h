@@ -14,8 +14,7 @@ static ck_phase log_softmax_advance(ck_phase finished, ck_slices *slices, const 
 }
 
 static void log_softmax_sweep(ck_phase phase, const ck_sweep *request) {
-    if (phase == CK_PEAK) sweep_peak(request);
-    else if (phase == CK_SUM) sweep_rest(request);
+    if (phase != CK_EMIT) sweep_peak_or_rest(phase, request);
     else sweep_either(request, visit_log_probability, WRITES);
 }
 

@@ -12,9 +12,10 @@ CK_INLINE weighted_term weigh(vec x, vec weight, const slice_state *state) {
     vec infinity = v_splat(CK_INFINITY), magnitude = v_abs(weight);
     /* An infinite or NaN weight moves into x, unless the term is left out. */
     x = v_select(v_equal(x, -infinity), x, x + v_zero_if(v_less(magnitude, infinity), magnitude));
-    x = v_select(v_equal(weight, v_zero()), -infinity, x);
     vmask subnormal = v_less(magnitude, v_splat(CK_SMALLEST));
-    binary_parts parts = v_split_binary(v_select(subnormal, weight * v_splat(0x1p64f), weight));
+    weight = v_select(subnormal, v_mul_subnormal(weight, v_splat(0x1p64f)), weight);
+    x = v_select(v_equal(weight, v_zero()), -infinity, x);
+    binary_parts parts = v_split_binary(weight);
     vec exponent = parts.exponent - v_keep_if(subnormal, v_splat(64)), near = x - state->offset;
     return (weighted_term){near, parts.mantissa, exponent, v_mul_add(exponent, v_splat((real)CK_LN2), near),
                            v_equal(x, infinity)};

@@ -1,0 +1,13 @@
+from collections.abc import Callable
+
+from .._interop import Array
+
+class Search:
+    def __init__(self, width: int, cutoff: float, automaton: tuple[Array, ...] | None) -> None: ...
+    @property
+    def frames(self) -> int: ...
+    def best(self, count: int) -> list[tuple[Array, Array, float]]: ...
+
+def feed(
+    searches: list[Search], logits: Array, wide: bool, lengths: Array, blank: int, report: Callable[[int], object]
+) -> None: ...

@@ -1,0 +1,6 @@
+BUILT: tuple[str, ...]
+RUNNABLE: tuple[str, ...]
+COMPILER: str
+
+def in_use() -> str: ...
+def use(name: str) -> None: ...
