@@ -18,7 +18,7 @@ lint: $(VENV)/.installed-test
 	$(BIN)/pip install -q ruff mypy cython-lint cython setuptools types-setuptools
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/cython-lint cykern/_kernels/*.pyx cykern/_kernels/*.pxd
+	PATH="$(abspath $(BIN)):$$PATH" cython-lint cykern/_kernels/*.pyx cykern/_kernels/*.pxd
 	$(BIN)/mypy
 
 test-arm:
@@ -32,6 +32,7 @@ $(VENV)/.installed: $(SOURCES) | $(BIN)/pip
 	$(BIN)/pip install -q -e .
 	@touch $@
 
-$(VENV)/.installed-test: tests/requirements.txt | install
-	$(BIN)/pip install -q -r $<
+$(VENV)/.installed-test: tests/requirements.txt tests/requirements-64bit.txt | install
+	$(BIN)/pip install -q -r tests/requirements.txt
+	[ "$$(getconf LONG_BIT)" = 32 ] || $(BIN)/pip install -q -r tests/requirements-64bit.txt
 	@touch $@

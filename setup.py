@@ -30,19 +30,26 @@ def x86_has(*features: str) -> str:
 
 
 # GCC keeps + and * off 32-bit NEON unless it may flush subnormals. The rest of that flag is taken back.
-ARMV7_FLAGS = ("-march=armv7-a -mfpu=neon-vfpv4 -mfp16-format=ieee "
-               "-funsafe-math-optimizations -fno-associative-math -fno-reciprocal-math -fsigned-zeros")  # fmt: skip
+ARMV7_FLAGS = (
+    "-march=armv7-a -mfpu=neon-vfpv4 -mfp16-format=ieee "
+    "-funsafe-math-optimizations -fno-associative-math -fno-reciprocal-math -fsigned-zeros"
+)
 
 # The best comes first.
 TARGETS = [
-    Target("avx512", "__x86_64__", "__AVX512BW__", "-mavx512f -mavx512dq -mavx512bw -mavx512vl -mfma -mbmi -mbmi2",
-           x86_has("avx512f", "avx512dq", "avx512bw", "avx512vl")),
+    Target(
+        "avx512",
+        "__x86_64__",
+        "__AVX512BW__",
+        "-mavx512f -mavx512dq -mavx512bw -mavx512vl -mfma -mbmi -mbmi2",
+        x86_has("avx512f", "avx512dq", "avx512bw", "avx512vl"),
+    ),
     Target("avx2", "__x86_64__", "__AVX2__", "-mavx2 -mfma -mf16c -mbmi -mbmi2", x86_has("avx2", "fma", "bmi", "bmi2")),
     Target("sse4", "__x86_64__", "__SSE4_2__", "-msse4.2", x86_has("sse4.2")),
     Target("neon", "__aarch64__", "__ARM_NEON", "", "1"),
     Target("neon", "__ARM_PCS_VFP", "__ARM_NEON", ARMV7_FLAGS, "armv7_has_neon()"),
     Target("scalar", "__GNUC__", "__GNUC__", "", "1"),
-]  # fmt: skip
+]
 
 # Compiled once per target, with floats of so many bits, and linked into _kernels.targets.
 UNITS = [("real_table", 32), ("real_table", 64), ("text_table", 32), ("ctc_table", 64)]
@@ -124,7 +131,9 @@ class BuildKernels(build_ext):
         if self.force or newer_group([source, "setup.py", *HEADERS, *generated], output):
             defines = [f"-DCK_BITS={bits}", f"-DCK_TABLE={table}", f'-DCK_SIMD_HEADER="simd/{target.name}.h"']
             flags = f"{FLAGS} {UNIT_FLAGS} {target.flags} -Iinclude".split()
-            self.spawn([*self.compiler.compiler_so, *flags, *defines, "-I", self.build_temp, "-c", source, "-o", output])
+            self.spawn(
+                [*self.compiler.compiler_so, *flags, *defines, "-I", self.build_temp, "-c", source, "-o", output]
+            )
         return output
 
 

@@ -72,7 +72,7 @@ def promoted_type(*operands: tuple[Array, str, object]) -> DType:
 
 
 def integer(value: Any, name: str, allowed: str = "an integer") -> int:
-    if isinstance(value, bool) or not hasattr(value, "__index__") or getattr(value, "ndim", 0):
+    if isinstance(value, bool) or not hasattr(value, "__index__") or getattr(value, "ndim", 0) > 0:
         raise TypeError(f"{name} must be {allowed}, not {value!r}")
     return operator.index(value)
 

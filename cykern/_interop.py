@@ -34,15 +34,12 @@ def view_tensor(tensor: Any, name: str) -> Array:
         raise ValueError(f"{name} is on {tensor.device}, and cykern runs on the CPU: pass {name}.cpu()")
     if tensor.is_neg():
         tensor = tensor.resolve_neg()
-    array: Array
-    if tensor.dtype == torch.bfloat16:
-        array = tensor.view(torch.int16).numpy().view(_bfloat16())
-    else:
-        array = tensor.resolve_conj().numpy()
+    halves = tensor.dtype == torch.bfloat16
+    array: Array = tensor.view(torch.int16).numpy().view(_bfloat16()) if halves else tensor.resolve_conj().numpy()
     return array
 
 
-def _bfloat16() -> np.dtype[Any]:
+def _bfloat16() -> Any:
     try:
         from ml_dtypes import bfloat16
     except ImportError:

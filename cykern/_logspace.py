@@ -66,7 +66,9 @@ def logsumexp(
     if plain and (result := LOGSUMEXP.direct(a, axis, PLAIN, out)) is not None:
         return result
     if is_lazy(a, b, where):
-        return run_lazily("logsumexp", a, axis=axis, b=b, keepdims=keepdims, return_sign=return_sign, where=where, out=out)
+        return run_lazily(
+            "logsumexp", a, axis=axis, b=b, keepdims=keepdims, return_sign=return_sign, where=where, out=out
+        )
 
     array, mask = check.split_mask(a, "a")
     kernel, options, weights, weight_mask = LOGSUMEXP, PLAIN, None, None

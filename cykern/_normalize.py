@@ -22,7 +22,9 @@ def beta_options(beta: float) -> Options:
     return _options(check.number(beta, "beta"))
 
 
-def softmax(x: ArrayLike, axis: Axis = -1, *, beta: float = _ONE, where: ArrayLike | None = None, out: Any = None) -> Result:
+def softmax(
+    x: ArrayLike, axis: Axis = -1, *, beta: float = _ONE, where: ArrayLike | None = None, out: Any = None
+) -> Result:
     """Turn each slice into probabilities: ``exp(beta * x) / sum(exp(beta * x))``.
 
     Parameters

@@ -34,7 +34,9 @@ def cpu_quota(root: str = "") -> float:
     """How many CPUs' worth of time the tightest cgroup allows."""
     quota = math.inf
     for folder in _cgroup_folders("cpu", root):
-        words = (_read(f"{folder}/cpu.max") or _read(f"{folder}/cpu.cfs_quota_us") + _read(f"{folder}/cpu.cfs_period_us")).split()
+        words = (
+            _read(f"{folder}/cpu.max") or _read(f"{folder}/cpu.cfs_quota_us") + _read(f"{folder}/cpu.cfs_period_us")
+        ).split()
         if len(words) == 2 and words[0].isdigit():
             quota = min(quota, int(words[0]) / int(words[1]))
     return quota

@@ -9,9 +9,21 @@ from ._arguments import split_mask
 from ._interop import Array, is_instance
 from ._kernels import arrow, text
 
-_ARROW_NAMES = {"u": "string", "U": "large_string", "vu": "string_view", "z": "binary", "Z": "large_binary",
-                "vz": "binary_view", "n": "null"}  # fmt: skip
-_PANDAS_TYPES = [("pandas", "Series"), ("pandas", "Index"), ("pandas", "DataFrame"), ("pandas.api.extensions", "ExtensionArray")]
+_ARROW_NAMES = {
+    "u": "string",
+    "U": "large_string",
+    "vu": "string_view",
+    "z": "binary",
+    "Z": "large_binary",
+    "vz": "binary_view",
+    "n": "null",
+}
+_PANDAS_TYPES = [
+    ("pandas", "Series"),
+    ("pandas", "Index"),
+    ("pandas", "DataFrame"),
+    ("pandas.api.extensions", "ExtensionArray"),
+]
 _PLACEHOLDER = bytes(1)
 
 
@@ -28,7 +40,9 @@ def _unwrap(value: Any) -> Any:
     if not any(is_instance(value, *kind) for kind in _PANDAS_TYPES):
         return value
     column = getattr(value, "array", value) if value.ndim == 1 else value
-    return column.__arrow_array__() if is_instance(column, "pandas.arrays", "ArrowExtensionArray") else np.asarray(value)
+    return (
+        column.__arrow_array__() if is_instance(column, "pandas.arrays", "ArrowExtensionArray") else np.asarray(value)
+    )
 
 
 class Strings:

@@ -168,7 +168,7 @@ def quantize(x: ArrayLike, scale: float, zero_point: int, dtype: DTypeLike) -> Q
 
 
 class Plan(NamedTuple):
-    """A call's scalar arguments, checked. `scale` and `zero_point` are the result's; the last three apply to the codes."""
+    """A call's scalar arguments, checked. The first scale and zero point are the result's."""
 
     options: Options
     dtype: DType
@@ -199,7 +199,14 @@ def _apply(name: str, q: Any, scale: Any, zero_point: Any, axis: Axis, parameter
 
 
 def make_plan(
-    name: str, stored: DType, scale: Any, zero_point: Any, parameter: Any, dtype: Any, out_scale: Any, out_zero_point: Any
+    name: str,
+    stored: DType,
+    scale: Any,
+    zero_point: Any,
+    parameter: Any,
+    dtype: Any,
+    out_scale: Any,
+    out_zero_point: Any,
 ) -> Plan:
     scale, zero_point = _encoding(scale, zero_point, _code_type(stored, "q"))
     out_type = _code_type(stored if dtype is None else dtype, "dtype", or_float=True)
@@ -244,7 +251,8 @@ def _code_type(dtype: Any, name: str, *, or_float: bool = False) -> DType:
         return _FLOAT32
     if found.char not in _CODE_RANGES:
         raise TypeError(f"{name} must be int8, uint8{', int16 or float32' if or_float else ' or int16'}, not {found}")
-    return np.dtype(found.char)
+    native: DType = np.dtype(found.char)
+    return native
 
 
 def _encoding(scale: Any, zero_point: Any, dtype: DType, prefix: str = "") -> tuple[float, int]:

@@ -110,7 +110,9 @@ def _compare(name: str, wanted: int, a: Any, b: Any, out: Any) -> Any:
             left, right = second, first
             wanted = wanted & (EQUAL | MISSING) | (GREATER if wanted & LESS else 0) | (LESS if wanted & GREATER else 0)
         safe = target is not None and all(_leaves_alone(strings, target) for strings in (first, second))
-        result, seen = compare(left.operand(), right.operand_to_meet(left), wanted, missing_markers(), target if safe else None)
+        result, seen = compare(
+            left.operand(), right.operand_to_meet(left), wanted, missing_markers(), target if safe else None
+        )
         if seen & (NOT_A_STRING | TEXT_WITH_BYTES):
             raise _type_error(seen, first, second)
     if target is None:
@@ -122,9 +124,13 @@ def _compare(name: str, wanted: int, a: Any, b: Any, out: Any) -> Any:
 
 def _leaves_alone(strings: Strings, out: Any) -> bool:
     """Whether `out` can be written before all of the operand is read, and found to be sound."""
-    return strings.kind is not object and not any(np.may_share_memory(out, part) for part in (strings.array, strings.mask))
+    return strings.kind is not object and not any(
+        np.may_share_memory(out, part) for part in (strings.array, strings.mask)
+    )
 
 
 def _type_error(seen: int, a: Strings, b: Strings) -> TypeError:
-    problem = "every element must be str, bytes or missing" if seen & NOT_A_STRING else "text does not compare with bytes"
+    problem = (
+        "every element must be str, bytes or missing" if seen & NOT_A_STRING else "text does not compare with bytes"
+    )
     return TypeError(f"{problem}, but a is {a.describe()} and b is {b.describe()}")

@@ -74,17 +74,29 @@ def words(rng, shape, binary):
     pool = [stem + stem[:0].join(one_of(rng, *letters) for _ in range(rng.integers(4))) for _ in range(6)]
     dtype = one_of(rng, "S", "O") if binary else one_of(rng, "U", "T", "O")
     pool += [None] * (dtype == "O")
-    return pool[0] if rng.random() < 0.15 else disguise(rng, np.array(pool, dtype)[rng.integers(len(pool), size=shape), ...])
+    return (
+        pool[0]
+        if rng.random() < 0.15
+        else disguise(rng, np.array(pool, dtype)[rng.integers(len(pool), size=shape), ...])
+    )
 
 
 def ctc_case(rng):
     batch, frames, classes = one_of(rng, 1, 2, 3), one_of(rng, 0, 1, 2, 3, 5, 9, 18, 35), one_of(rng, 2, 3, 8, 17, 50)
     longest, time_major, blank = rng.integers(frames // 2 + 2), bool(rng.integers(2)), one_of(rng, 0, -1)
     shape = (frames, batch, classes) if time_major else (batch, frames, classes)
-    inputs = [floats(rng, shape, one_of(rng, *support.FLOATS), wild=False), rng.integers(1, classes, (batch, longest)) + blank,
-              rng.integers(frames // 2, frames + 1, batch), rng.integers(0, longest + 1, batch)]  # fmt: skip
-    return inputs, {"blank": blank, "time_major": time_major, "reduction": one_of(rng, "none", "sum", "mean"),
-                    "zero_infinity": bool(rng.integers(2))}  # fmt: skip
+    inputs = [
+        floats(rng, shape, one_of(rng, *support.FLOATS), wild=False),
+        rng.integers(1, classes, (batch, longest)) + blank,
+        rng.integers(frames // 2, frames + 1, batch),
+        rng.integers(0, longest + 1, batch),
+    ]
+    return inputs, {
+        "blank": blank,
+        "time_major": time_major,
+        "reduction": one_of(rng, "none", "sum", "mean"),
+        "zero_infinity": bool(rng.integers(2)),
+    }
 
 
 def make_case(name, rng):
@@ -116,7 +128,9 @@ def make_case(name, rng):
     elif name == "cross_entropy":
         attributes |= {"axis": int(rng.integers(len(shape))), "ignore_index": one_of(rng, None, 0)}
         shape = tuple(max(size, int(axis == attributes["axis"])) for axis, size in enumerate(shape))
-        labels = np.asarray(rng.integers(shape[attributes["axis"]], size=np.delete(shape, attributes["axis"]).astype(int)))
+        labels = np.asarray(
+            rng.integers(shape[attributes["axis"]], size=np.delete(shape, attributes["axis"]).astype(int))
+        )
         inputs = [numbers(rng, shape), disguise(rng, labels.astype(one_of(rng, *"hiqQ")))]
     else:
         inputs = [numbers(rng, shape), *(numbers(rng, broadcastable(rng, shape)) for _ in operator.inputs[1:])]
@@ -136,7 +150,9 @@ def assert_weighted_sum_agrees(got, expected, inputs, attributes):
         size = ops.run("logsumexp", a, place="reference", **attributes | {"b": b, "return_sign": False, "out": None})
         reach = np.abs(size) + np.max(np.abs(np.log(b)), where=(b > 0) & (b < np.inf), initial=1)
         tolerance = 16 * float(support.finfo(got[0].dtype).eps) * reach
-        ours, theirs = ((np.exp(support.widen(r[0]) - size) * (support.widen(r[1]) if r[1:] else 1)) for r in (got, expected))
+        ours, theirs = (
+            (np.exp(support.widen(r[0]) - size) * (support.widen(r[1]) if r[1:] else 1)) for r in (got, expected)
+        )
         near = np.abs(np.nan_to_num(ours) - np.nan_to_num(theirs)) <= 2 * tolerance
     same = (got[0] == expected[0]) | (np.isnan(got[0]) & np.isnan(expected[0]))
     assert np.all(np.where(np.isfinite(size), near | same | (tolerance > 0.1), same))
@@ -162,14 +178,23 @@ def assert_agrees(name, result, reference, inputs, attributes=()):
             scale = np.maximum(*(support.widen(x) for x in inputs))
         if name == "logsumexp":
             kept = dict(attributes).get("where")
-            scale = np.max(support.widen(inputs[0]), dict(attributes).get("axis"), initial=-np.inf, where=True if kept is None else kept)
+            scale = np.max(
+                support.widen(inputs[0]),
+                dict(attributes).get("axis"),
+                initial=-np.inf,
+                where=True if kept is None else kept,
+            )
             scale = scale.reshape(got[0].shape)
             assert_array_equal(got[1:], expected[1:])
         support.assert_ulps(got[0], support.widen(expected[0]), 4 if "l2" in name else 8, scale)
 
 
 def choose_out(rng, first, like):
-    if isinstance(first, np.ndarray) and (first.shape, first.dtype) == (like.shape, like.dtype) and first.flags.writeable:
+    if (
+        isinstance(first, np.ndarray)
+        and (first.shape, first.dtype) == (like.shape, like.dtype)
+        and first.flags.writeable
+    ):
         return one_of(rng, first, first[::-1] if first.ndim else first, np.zeros_like(first))
     return one_of(rng, *LAYOUTS[: None if like.ndim else 1])(np.zeros_like(like))
 

@@ -9,6 +9,7 @@ import tracemalloc
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 try:
     from ml_dtypes import bfloat16, finfo
@@ -17,11 +18,14 @@ except ImportError:  # it has no wheel for 32-bit Arm
 
 ROOT = Path(__file__).parent.parent
 DATA = ROOT / "examples" / "data"
+HAS_LONG_DOUBLE = np.finfo(np.longdouble).nmant > 52
 FLOATS = [np.dtype(kind) for kind in (np.float32, np.float64, np.float16, bfloat16) if kind]
 
 
 def widen(x):
     x = np.asarray(x)
+    if x.dtype.itemsize == 8 and not HAS_LONG_DOUBLE:
+        pytest.skip("checking float64 needs a wider long double")
     return x.astype(np.float64).astype(np.longdouble if x.dtype.itemsize == 8 else np.float64)
 
 
@@ -124,7 +128,13 @@ def run_python(code, *arguments, check=True, **environment):
     """In a fresh interpreter that finds the same cykern as this one."""
     script = [code] if isinstance(code, Path) else ["-c", textwrap.dedent(code)]
     variables = {k: v for k, v in os.environ.items() if not k.startswith(("OMP_", "CYKERN_NUM"))} | environment
-    done = subprocess.run([sys.executable, "-P", *script, *arguments], capture_output=True, text=True, timeout=300,
-                          env=variables, check=False)  # fmt: skip
+    done = subprocess.run(
+        [sys.executable, "-P", *script, *arguments],
+        capture_output=True,
+        text=True,
+        timeout=300,
+        env=variables,
+        check=False,
+    )
     assert not check or done.returncode == 0, done.stdout + done.stderr
     return done

@@ -145,7 +145,10 @@ def test_against_mpmath(rng):
     with mpmath.workdps(80):
         total = mpmath.fsum(mpmath.exp(v) for v in x)
         norm = mpmath.norm(x.tolist())
-        pairs = [(cykern.logsumexp(x), mpmath.log(total)), (cykern.logaddexp(x[0], x[1]), mpmath.log(mpmath.exp(x[0]) + mpmath.exp(x[1])))]
+        pairs = [
+            (cykern.logsumexp(x), mpmath.log(total)),
+            (cykern.logaddexp(x[0], x[1]), mpmath.log(mpmath.exp(x[0]) + mpmath.exp(x[1]))),
+        ]
         pairs += zip(cykern.softmax(x), (mpmath.exp(v) / total for v in x), strict=True)
         pairs += zip(cykern.log_softmax(x), (mpmath.mpf(v) - mpmath.log(total) for v in x), strict=True)
         pairs += zip(cykern.l2_normalize(x), (mpmath.mpf(v) / norm for v in x), strict=True)

@@ -53,7 +53,11 @@ def test_show_config(capsys):
     [
         ("0::/a/b", {"a/b/cpu.max": "max 100000", "a/cpu.max": "250000 100000"}, 2.5),
         ("0::/", {"cpu.max": "50000 100000"}, 0.5),
-        ("3:cpu,cpuacct:/host/view", {"cpu,cpuacct/cpu.cfs_quota_us": "200000", "cpu,cpuacct/cpu.cfs_period_us": "100000"}, 2),
+        (
+            "3:cpu,cpuacct:/host/view",
+            {"cpu,cpuacct/cpu.cfs_quota_us": "200000", "cpu,cpuacct/cpu.cfs_period_us": "100000"},
+            2,
+        ),
         ("1:cpu:/", {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, float("inf")),
     ],
 )
@@ -67,5 +71,10 @@ def test_cgroup_quotas(membership, files, quota, tmp_path):
 
 def test_an_unbuilt_checkout_explains_itself(tmp_path):
     shutil.copytree(ROOT / "cykern", tmp_path / "cykern", ignore=shutil.ignore_patterns("*.so"))
-    code = f"import sys; sys.meta_path[:] = [f for f in sys.meta_path if 'ditable' not in repr(f)]; sys.path.insert(0, {str(tmp_path)!r}); import cykern"
+    code = f"""
+        import sys
+        sys.meta_path[:] = [finder for finder in sys.meta_path if "editable" not in repr(finder)]
+        sys.path.insert(0, {str(tmp_path)!r})
+        import cykern
+    """
     assert "hides any installed copy" in run_python(code, check=False).stderr

@@ -55,9 +55,15 @@ def textbook_search(logits, width, cutoff):
     beam = {(): (1.0, 0.0)}
     for frame in support.exact_softmax(logits).astype(float):
         grown = {}
-        for (prefix, (blank, token)), c in itertools.product(beam.items(), np.flatnonzero(frame >= min(cutoff, frame.max()))):
+        for (prefix, (blank, token)), c in itertools.product(
+            beam.items(), np.flatnonzero(frame >= min(cutoff, frame.max()))
+        ):
             repeat = prefix[-1:] == (c,)
-            moves = [(prefix, blank + token, 0)] if c == 0 else [((*prefix, c), 0, blank + token * (not repeat)), (prefix, 0, token * repeat)]
+            moves = (
+                [(prefix, blank + token, 0)]
+                if c == 0
+                else [((*prefix, c), 0, blank + token * (not repeat)), (prefix, 0, token * repeat)]
+            )
             for key, *parts in moves:
                 grown[key] = grown.get(key, 0) + frame[c] * np.array(parts)
         beam = dict(sorted(((k, v) for k, v in grown.items() if v.sum()), key=lambda item: -item[1].sum())[:width])

@@ -55,7 +55,9 @@ def test_against_all_paths(blank, rng, target):
     for path, score in all_paths(logits):
         by_target.setdefault(collapse(path, blank % 3), []).append((score, path))
     for labels, paths in by_target.items():
-        assert_allclose(-ctc.loss(logits, labels, blank=blank), np.logaddexp.reduce([score for score, _ in paths]), rtol=1e-13)
+        assert_allclose(
+            -ctc.loss(logits, labels, blank=blank), np.logaddexp.reduce([score for score, _ in paths]), rtol=1e-13
+        )
         score, path = max(paths)
         if score > -np.inf:
             found = ctc.align(logits, labels, blank=blank)
@@ -86,8 +88,12 @@ def test_batches(classes, dtype, rng, target):
 @pytest.mark.parametrize("scale", [1, 100, pytest.param(1e6, marks=pytest.mark.heavy)])
 @pytest.mark.parametrize("transcript", ["right", "wrong", "partial", "reversed"])
 def test_confident_models_and_wrong_transcripts(transcript, scale, target):
-    labels = {"right": SPEECH["targets"][1, :78], "wrong": SPEECH["targets"][5, :78],
-              "partial": SPEECH["targets"][1, 30:50], "reversed": SPEECH["targets"][1, 77::-1]}[transcript]  # fmt: skip
+    labels = {
+        "right": SPEECH["targets"][1, :78],
+        "wrong": SPEECH["targets"][5, :78],
+        "partial": SPEECH["targets"][1, 30:50],
+        "reversed": SPEECH["targets"][1, 77::-1],
+    }[transcript]
     logits = SPEECH["logits"][1, :251] * np.float32(scale)
     exact, exact_grad = ops.run("ctc.loss_and_grad", logits, labels, place="reference")
     value, grad = ctc.loss_and_grad(logits, labels)

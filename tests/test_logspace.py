@@ -69,7 +69,9 @@ def test_weights_of_any_size(shape, axis, dtype, rng, target):
     info = np.finfo(dtype)
     b = np.exp2(rng.uniform(info.minexp - info.nmant, info.maxexp - 1, shape)).astype(dtype)
     a = (rng.normal(2000, 3, shape) - np.log(b)).astype(dtype)
-    assert_ulps(cykern.logsumexp(a, axis, b), support.exact_logsumexp(support.widen(a) + np.log(support.widen(b)), axis))
+    assert_ulps(
+        cykern.logsumexp(a, axis, b), support.exact_logsumexp(support.widen(a) + np.log(support.widen(b)), axis)
+    )
 
 
 def test_logsumexp_types_and_masks():
@@ -102,7 +104,9 @@ def test_logaddexp_special_values(dtype, target):
     assert_ulps(cykern.logaddexp(values[:, None], values), exact)
 
 
-@pytest.mark.parametrize("shapes", [((700, 5), (5,)), ((40, 1), (1, 300)), ((), (33,)), ((2, 1, 9), (7, 1)), ((0, 1), (3,))])
+@pytest.mark.parametrize(
+    "shapes", [((700, 5), (5,)), ((40, 1), (1, 300)), ((), (33,)), ((2, 1, 9), (7, 1)), ((0, 1), (3,))]
+)
 def test_logaddexp_broadcasts(shapes, rng, target):
     a, b = (rng.normal(0, 4, shape) for shape in shapes)
     assert_allclose(cykern.logaddexp(a, b), np.logaddexp(a, b), rtol=1e-14, atol=1e-15, strict=True)
@@ -135,11 +139,15 @@ def test_logaddexp_refusals():
 
 
 @pytest.mark.parametrize("dtype", FLOATS, ids=str)
-@pytest.mark.parametrize(("shape", "axis"), [((300, 3), 1), ((70, 99), 1), ((40, 5, 3), 1), ((9, 4, 50), 0), ((20_000,), 0)])
+@pytest.mark.parametrize(
+    ("shape", "axis"), [((300, 3), 1), ((70, 99), 1), ((40, 5, 3), 1), ((9, 4, 50), 0), ((20_000,), 0)]
+)
 def test_cross_entropy(shape, axis, dtype, rng, target):
     logits = rng.normal(0, 9, shape).astype(dtype)
     labels = rng.integers(0, shape[axis], np.delete(shape, axis)).astype(">i2")
-    exact = -np.take_along_axis(support.exact_log_softmax(logits, axis), np.expand_dims(labels, axis), axis).squeeze(axis)
+    exact = -np.take_along_axis(support.exact_log_softmax(logits, axis), np.expand_dims(labels, axis), axis).squeeze(
+        axis
+    )
     assert_ulps(cykern.cross_entropy(logits, labels, axis), exact)
     assert_ulps(cykern.cross_entropy(logits, labels, axis, ignore_index=1), np.where(labels == 1, 0, exact))
 

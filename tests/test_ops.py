@@ -21,7 +21,9 @@ def test_conformance(name, rng, target):
     for dtype in op.samples.dtypes:
         inputs = op.samples.make(rng, (3, 21, 11), dtype)
         result = ops.run(name, *inputs, **op.samples.attrs)
-        assert_agrees(name, result, ops.run(name, *inputs, place="reference", **op.samples.attrs), inputs, op.samples.attrs)
+        assert_agrees(
+            name, result, ops.run(name, *inputs, place="reference", **op.samples.attrs), inputs, op.samples.attrs
+        )
         shapes = [np.shape(value) for value in inputs]
         assert op.infer_shape(*shapes, **op.samples.attrs) == [np.shape(value) for value in outputs_of(result)]
 

@@ -65,7 +65,9 @@ def test_quantize_rounds_to_even_and_saturates(dtype, target):
 
 def test_takes_litert_tensor_details():
     q = np.int8([1, 2, 3])
-    assert_array_equal(quantized.softmax(q, np.float32([0.5]), np.int32([3])).values, quantized.softmax(q, 0.5, 3).values)
+    assert_array_equal(
+        quantized.softmax(q, np.float32([0.5]), np.int32([3])).values, quantized.softmax(q, 0.5, 3).values
+    )
 
 
 @pytest.mark.parametrize(

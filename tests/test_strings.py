@@ -92,7 +92,10 @@ def near_pairs(rng, alphabet, count):
 
 
 def expected(function, a, b):
-    return [function is strings.not_equal if None in (x, y) else COMPARISONS[function](x, y) for x, y in zip(a, b, strict=True)]
+    return [
+        function is strings.not_equal if None in (x, y) else COMPARISONS[function](x, y)
+        for x, y in zip(a, b, strict=True)
+    ]
 
 
 LETTERS = {"text": list("a\0 z\x7f\xff\u0100\uffff\U00010000"), "binary": [b"a", b"\0", b" ", b"\x80", b"\xff"]}
@@ -139,7 +142,9 @@ def test_known_values(target):
     assert strings.less(np.array(["\ud7ff", "\ue000"], "T"), "\ud800").tolist() == [True, False]
 
 
-@pytest.mark.parametrize("missing", [None, np.nan, np.float32("nan"), pd.NA, pd.NaT, np.ma.masked, pa.scalar(None)], ids=repr)
+@pytest.mark.parametrize(
+    "missing", [None, np.nan, np.float32("nan"), pd.NA, pd.NaT, np.ma.masked, pa.scalar(None)], ids=repr
+)
 def test_missing_values(missing):
     assert strings.not_equal(["oak", "elm"], missing).all()
     if not isinstance(missing, pa.Scalar):
@@ -213,7 +218,9 @@ class CountedExport:
 
     def __arrow_c_array__(self, requested_schema=None):
         schema, array = self.array.__arrow_c_array__()
-        address_of = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(("PyCapsule_GetPointer", ctypes.pythonapi))
+        address_of = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+            ("PyCapsule_GetPointer", ctypes.pythonapi)
+        )
         slot = ctypes.c_void_p.from_address(address_of(array, b"arrow_array") + 40 + 3 * ctypes.sizeof(ctypes.c_void_p))
         original = self.Release(slot.value)
 
@@ -226,7 +233,9 @@ class CountedExport:
         return schema, array
 
 
-@pytest.mark.parametrize(("values", "other"), [(["a", "b"], b"a"), (["a", "b"], ["a"] * 3), (["a", "b"], ["a", 1]), ([1], "a")])
+@pytest.mark.parametrize(
+    ("values", "other"), [(["a", "b"], b"a"), (["a", "b"], ["a"] * 3), (["a", "b"], ["a", 1]), ([1], "a")]
+)
 def test_an_export_is_released_once(values, other):
     export = CountedExport(pa.array(values))
     with pytest.raises((TypeError, ValueError)):

@@ -56,10 +56,17 @@ def table(name: str, target: Function, weight: Function, span: tuple[mp.mpf, mp.
 
 def tables(bits: int, exp_terms: int, log_terms: int) -> str:
     reach = mp.log(2) / 2 * mp.mpf("1.001")
-    exp = table("EXP_TAIL", lambda r: (mp.exp(r) - 1 - r) / r**2, lambda r: r**2 / mp.exp(r),
-                (-reach, reach), exp_terms, bits)
-    log = table("ATANH_TAIL", lambda z: 2 * (mp.atanh(mp.sqrt(z)) / mp.sqrt(z) - 1) / z, lambda z: z / 2,
-                (mp.mpf(0), mp.mpf(1) / 9), log_terms, bits)
+    exp = table(
+        "EXP_TAIL", lambda r: (mp.exp(r) - 1 - r) / r**2, lambda r: r**2 / mp.exp(r), (-reach, reach), exp_terms, bits
+    )
+    log = table(
+        "ATANH_TAIL",
+        lambda z: 2 * (mp.atanh(mp.sqrt(z)) / mp.sqrt(z) - 1) / z,
+        lambda z: z / 2,
+        (mp.mpf(0), mp.mpf(1) / 9),
+        log_terms,
+        bits,
+    )
     return f"{exp}\n{log}"
 
 

@@ -4,7 +4,8 @@ cimport cython
 cimport numpy as cnp
 from libc.math cimport NAN, fabs, frexp, ldexp
 
-from .axis_job cimport Job, run
+from .axis_job cimport run_job
+from .axis_slot cimport Job
 from .real_api cimport CK_MASK_DROPS, CK_MASK_KEEPS, ck_matrix, ck_settings
 from .rows cimport MOST_ROWS, Rows, find_axis_kernel, sweep_rows
 from .staging cimport Route, describe, is_plain_floats
@@ -136,7 +137,7 @@ cdef class Kernel:
             self.add_out(&job, result)
         job.x.format.zero, job.out.format.zero, job.out.format.gain = options.zero, options.out_zero, options.gain
 
-        if cnp.PyArray_SIZE(result) and run(&job):
+        if cnp.PyArray_SIZE(result) and run_job(&job):
             raise LabelOutOfRange
         if out is None:
             return result
@@ -150,7 +151,8 @@ cdef class Kernel:
 
 cdef inline bint is_one_small_tile(cnp.ndarray x, unsigned long long reduced, Options options) noexcept:
     cdef Py_ssize_t size = cnp.PyArray_SIZE(x)
-    if size > SMALL_SIZE or cnp.PyArray_ITEMSIZE(x) == 2 or not cnp.PyArray_ISCARRAY_RO(x) or options.wide or options.factor != 1:
+    if (size > SMALL_SIZE or cnp.PyArray_ITEMSIZE(x) == 2 or not cnp.PyArray_ISCARRAY_RO(x) or options.wide
+            or options.factor != 1):
         return False
     return reduced == ALL_AXES or (reduced == 1ULL << (x.ndim - 1) and size <= MOST_ROWS * x.shape[x.ndim - 1])
 

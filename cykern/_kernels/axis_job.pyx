@@ -6,32 +6,21 @@ order, so threads can share the blocks of one slice without changing a bit.
 """
 
 from libc.stdlib cimport free
-from libc.string cimport memcpy
 
-from .real_api cimport (
-    CK_CACHE_LINE, CK_DONE, CK_EMIT, CK_READ_AHEAD, CK_START, ck_matrix, ck_phase, ck_slices, ck_sweep, ck_tile,
-)
-from .staging cimport Shape, allocate_scratch, begin_scratch, place_for, plan_route, read, reserve, shape_of, write
+from .axis_slot cimport Slot, close_slices, load, open_slices, plan_memory, request, store
+from .real_api cimport CK_DONE, CK_EMIT, CK_START, ck_sweep
+from .staging cimport allocate_scratch
 from .threads cimport Work, plan_work, run_tasks
 from .tiling cimport plan_tiles
-from .walk cimport Box, fold, locate, total_size
+from .walk cimport fold, locate, total_size
 
 cdef enum:
-    MOST_BLOCKS = 64
     DEEPEST = 3
     SMALLEST_WITHOUT_GIL = 2048  # elements
     TILES_PER_TASK = 24  # enough that filling and draining the pipeline costs little
 
-# A tile that is under way.
-cdef struct Slot:
-    char *scratch
-    ck_phase phase
-    ck_slices slices
-    ck_tile tile
-    Box box
 
-
-cdef bint run(Job *job) except -1:
+cdef bint run_job(Job *job) except -1:
     """Returns whether a label was out of range. The walk must not be empty."""
     cdef unsigned char[::1] partials
     cdef bint bad_label = False
@@ -84,138 +73,8 @@ cdef bint is_in_place(Job *job) noexcept nogil:
             and not (job.x.swapped or job.out.swapped or job.has_weights))
 
 
-cdef void plan_memory(Job *job) noexcept nogil:
-    cdef const ck_real_table *table = job.table
-    cdef const Tiling *tiling = &job.tiling
-    cdef Scratch *scratch = &job.scratch
-    cdef Py_ssize_t slices = (tiling.slices + table.lanes - 1) & -table.lanes
-    cdef Py_ssize_t box_bytes = tiling.slices * tiling.length * table.itemsize
-    cdef int i
-    begin_scratch(scratch)
-    plan_route(&job.x, &job.walk, &tiling.view, table, scratch)
-    plan_route(&job.out, &job.walk, &tiling.slice_view if job.kernel.reduces else &tiling.view, table, scratch)
-    for i in range(job.mask_count):
-        plan_route(&job.masks[i], &job.walk, &tiling.view, table, scratch)
-
-    job.blocks, job.partial_bytes = min(tiling.chunks, MOST_BLOCKS), slices * table.totals_bytes
-    job.at.slot = reserve(scratch, sizeof(Slot))
-    job.at.state = reserve(scratch, slices * table.state_bytes)
-    job.at.totals = reserve(scratch, job.partial_bytes)
-    if tiling.chunks > 1:
-        job.at.block_totals = reserve(scratch, job.partial_bytes)
-        job.at.chunk_totals = reserve(scratch, job.partial_bytes)
-    job.at.result = reserve(scratch, slices * table.itemsize * job.kernel.reduces)
-    job.at.x = reserve(scratch, box_bytes * (not job.x.direct or not (job.out.direct or job.kernel.reduces)))
-    job.at.turned_x = reserve(scratch, box_bytes * tiling.transposed)
-    if job.has_weights:
-        plan_route(&job.weights, &job.walk, &tiling.view, table, scratch)
-        job.weights.stays = True
-        job.at.weights = reserve(scratch, box_bytes)
-        job.at.turned_weights = reserve(scratch, box_bytes * tiling.transposed)
-    if job.has_labels:
-        plan_route(&job.labels, &job.walk, &tiling.slice_view, job.labels.table, scratch)
-        job.at.labels = reserve(scratch, slices * sizeof(double))
-    if job.has_sign:
-        plan_route(&job.sign, &job.walk, &tiling.slice_view, table, scratch)
-        job.at.sign = reserve(scratch, slices * table.itemsize)
-    job.to_next_x, job.to_next_out = step_to_next(job, &job.x), step_to_next(job, &job.out)
-
-
-cdef inline Py_ssize_t step_to_next(const Job *job, const Route *route) noexcept nogil:
-    cdef int d = job.tiling.next_dim
-    return 0 if d < 0 else job.walk.dim[d].extent * job.walk.dim[d].stride[route.operand]
-
-
 cdef inline Slot *slot_at(const Job *job, int number) noexcept nogil:
     return <Slot *>(job.scratch.start + number * job.scratch.each + job.at.slot)
-
-
-cdef void open_slices(const Job *job, Slot *slot, Py_ssize_t tile) noexcept nogil:
-    cdef ck_slices *slices = &slot.slices
-    locate(&job.walk, tile, 0, &slot.box)
-    slices.count, slices.general, slices.settings = slot.box.slices, False, job.settings
-    slices.state, slices.result = slot.scratch + job.at.state, slot.scratch + job.at.result
-    slices.sign = slot.scratch + job.at.sign if job.has_sign else NULL
-    cdef Shape shape = Shape(rows=1, run=slices.count)
-    if job.has_labels:
-        slices.labels = <double *>read(&job.labels, &slot.box, shape, slot.scratch, slot.scratch + job.at.labels).data
-    slot.phase = job.kernel.advance(CK_START, slices, NULL)
-
-
-cdef inline void write_per_slice(const Route *route, const Slot *slot, void *values) noexcept nogil:
-    cdef Shape shape = Shape(rows=1, run=slot.slices.count)
-    if route.direct:
-        memcpy(slot.box.data[route.operand], values, shape.run * route.itemsize)
-    else:
-        write(route, &slot.box, shape, slot.scratch, <char *>values)
-
-
-cdef inline void close_slices(const Job *job, const Slot *slot) noexcept nogil:
-    if job.kernel.reduces:
-        write_per_slice(&job.out, slot, slot.slices.result)
-    if job.has_sign:
-        write_per_slice(&job.sign, slot, slot.slices.sign)
-
-
-cdef inline ck_matrix fetch(const Job *job, const Route *route, const Slot *slot, Shape shape, Py_ssize_t dense_at,
-                            Py_ssize_t turned_at) noexcept nogil:
-    cdef char *dense = slot.scratch + dense_at
-    cdef ck_matrix values = read(route, &slot.box, shape, slot.scratch, dense)
-    cdef int i
-    if route == &job.x:
-        if job.factor != 1:
-            job.table.scale_finite(dense, shape.rows * shape.run, job.factor)
-        for i in range(job.mask_count):
-            read(&job.masks[i], &slot.box, shape, slot.scratch, dense)
-    if job.tiling.transposed:
-        job.table.to_columns(values, slot.scratch + turned_at, shape.rows, shape.run)
-        values.data = slot.scratch + turned_at
-        values.stride = (slot.box.slices if job.tiling.band else shape.rows) * job.table.itemsize
-    return values
-
-
-cdef void load(const Job *job, Slot *slot, ck_phase phase) noexcept nogil:
-    """Fills in slot.tile from slot.box."""
-    cdef Shape shape = shape_of(&job.tiling.view, &slot.box)
-    cdef ck_tile *tile = &slot.tile
-    tile.first, tile.length, tile.band = slot.box.first, slot.box.length, job.tiling.band
-    tile.out_stays = job.tiling.chunks == 1 or (job.out.direct and not job.tiling.transposed)
-    if not (phase == CK_EMIT and job.kernel.emits_from_out and tile.out_stays):
-        tile.x = fetch(job, &job.x, slot, shape, job.at.x, job.at.turned_x)
-    if job.has_weights:
-        tile.weights = fetch(job, &job.weights, slot, shape, job.at.weights, job.at.turned_weights)
-    if job.tiling.transposed:
-        tile.out = tile.x
-    elif not job.kernel.reduces:
-        tile.out = place_for(&job.out, &slot.box, shape, slot.scratch + job.at.x)
-
-
-cdef void store(const Job *job, const Slot *slot) noexcept nogil:
-    if job.out.direct and not job.tiling.transposed:
-        return
-    cdef Shape shape = shape_of(&job.tiling.view, &slot.box)
-    cdef char *dense = slot.scratch + job.at.x
-    if job.tiling.transposed:
-        job.table.from_columns(place_for(&job.out, &slot.box, shape, dense), slot.tile.out.data, shape.rows, shape.run)
-    write(&job.out, &slot.box, shape, slot.scratch, dense)
-
-
-cdef inline const char *worth_fetching(const Job *job, const Slot *slot, const Route *route, Py_ssize_t to_next,
-                                       bint together) noexcept nogil:
-    """The next tile, unless this sweep is itself what streams through memory."""
-    cdef Py_ssize_t band = job.tiling.band
-    if route.direct and not job.tiling.transposed and (together or job.tiling.next_is_chunk) and band < slot.box.length:
-        to_next = band * route.row_stride if band else CK_READ_AHEAD
-    # The line where a vector ends: its neighbour has brought in the one where it starts.
-    return <char *>(<size_t>slot.box.data[route.operand] + to_next + CK_CACHE_LINE - 1)
-
-
-cdef inline ck_sweep request(const Job *job, Slot *slot, const ck_slices *slices, char *totals,
-                             bint together) noexcept nogil:
-    slot.tile.next_x = slot.tile.next_out = worth_fetching(job, slot, &job.x, job.to_next_x, together)
-    if not job.kernel.reduces:
-        slot.tile.next_out = worth_fetching(job, slot, &job.out, job.to_next_out, together)
-    return ck_sweep(tile=&slot.tile, slices=slices, totals=totals)
 
 
 cdef inline void take_step(const Job *job, Slot *slot) noexcept nogil:
@@ -272,11 +131,12 @@ cdef void sweep_block(const Job *job, Py_ssize_t tile, Py_ssize_t block, const S
                       char *totals) noexcept nogil:
     """`owner` holds the slices, and `slot` lends its memory."""
     cdef Py_ssize_t chunk, first = <long long>block * job.tiling.chunks // job.blocks
+    cdef char *more = slot.scratch + job.at.chunk_totals
     cdef ck_sweep sweep
     for chunk in range(first, <long long>(block + 1) * job.tiling.chunks // job.blocks):
         locate(&job.walk, tile, chunk, &slot.box)
         load(job, slot, owner.phase)
-        sweep = request(job, slot, &owner.slices, totals if chunk == first else slot.scratch + job.at.chunk_totals, False)
+        sweep = request(job, slot, &owner.slices, totals if chunk == first else more, False)
         job.kernel.sweep(owner.phase, &sweep)
         if owner.phase == CK_EMIT:
             store(job, slot)

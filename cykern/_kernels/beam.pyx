@@ -48,7 +48,8 @@ cdef bint make_room(Beam *beam, Py_ssize_t needed) noexcept nogil:
         prefix.token_times = beam.times.nodes[prefix.token_times].mark
     discard_the_rest(&beam.texts)
     discard_the_rest(&beam.times)
-    return grow(&beam.texts, 2 * (beam.texts.count + 2 * needed)) and grow(&beam.times, 2 * (beam.times.count + 2 * needed))
+    return (grow(&beam.texts, 2 * beam.texts.count + 4 * needed)
+            and grow(&beam.times, 2 * beam.times.count + 4 * needed))
 
 
 cdef Py_ssize_t follow(const Hotwords *hotwords, Py_ssize_t state, Py_ssize_t token) noexcept nogil:

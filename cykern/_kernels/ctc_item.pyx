@@ -42,9 +42,10 @@ cdef double plan_memory(Batch *batch, Py_ssize_t longest, Py_ssize_t most_labels
     batch.pitch = padded(most_labels + 1) + 2 * CK_CTC_PAD
     batch.most_columns = padded(classes if classes <= FEW_CLASSES else min(classes, most_labels + 1))
     batch.trail_size = batch.levels = 0
+    cdef double per_frame = 2.0 * batch.pitch
     if batch.goal != LOSS:
-        batch.trail_size = <Py_ssize_t>min(2.0 * batch.pitch * longest, max(<double>TRAIL_SIZE, 2.0 * batch.pitch * MOST_ROWS))
-        while 2.0 * batch.pitch * longest > batch.trail_size:
+        batch.trail_size = <Py_ssize_t>min(per_frame * longest, max(<double>TRAIL_SIZE, per_frame * MOST_ROWS))
+        while per_frame * longest > batch.trail_size:
             batch.levels, longest = batch.levels + 1, (longest - 1) // PARTS + 1
     return 8.0 * batch.pitch * (42.0 + batch.levels * PARTS * planes(batch)) + 64.0 * classes + 2.0 * (1 << 20)
 
@@ -288,9 +289,9 @@ cdef bint reach_the_end(const Batch *batch, Item *item) noexcept nogil:
 cdef void fill_gradient(const Batch *batch, const Item *item, Py_ssize_t start, Py_ssize_t end,
                         double value) noexcept nogil:
     """`value` is 0, or NaN, which is all ones in either type."""
-    cdef Py_ssize_t frame
+    cdef Py_ssize_t frame, nbytes = batch.frames.classes * batch.frames.table.itemsize
     for frame in range(start, end):
-        memset(out_row(batch, item, frame), -1 if isnan(value) else 0, batch.frames.classes * batch.frames.table.itemsize)
+        memset(out_row(batch, item, frame), -1 if isnan(value) else 0, nbytes)
 
 
 cdef void retrace_sums(const Batch *batch, Item *item, real *gradient) noexcept nogil:

@@ -1,4 +1,4 @@
-"""What the CTC drivers share: blocks of frames in the compute type, and memory that is refused rather than overdrawn."""
+"""What the CTC drivers share: blocks of frames in the compute type, and their working memory."""
 
 cimport numpy as cnp
 
@@ -21,7 +21,8 @@ cdef double MEMORY_LIMIT = min(memory_limit(), <size_t>-1 // 4)
 cdef void describe_frames(Frames *frames, cnp.ndarray logits, bint wide) noexcept:
     describe(&frames.stored, logits, 0)
     frames.table, frames.data, frames.classes = real_table(wide), cnp.PyArray_BYTES(logits), logits.shape[2]
-    frames.item_stride, frames.frame_stride, frames.class_stride = logits.strides[0], logits.strides[1], logits.strides[2]
+    frames.item_stride, frames.frame_stride = logits.strides[0], logits.strides[1]
+    frames.class_stride = logits.strides[2]
     frames.block = max(1, min(BLOCK_ELEMENTS // frames.classes, <Py_ssize_t>MOST_ROWS))
     frames.scratch_bytes = 2 * 8 * frames.block * frames.classes
 
@@ -32,8 +33,8 @@ cdef ck_matrix load_frames(const Frames *frames, Py_ssize_t item, Py_ssize_t fir
     cdef ck_copy_axis axes[2]
     cdef int size = frames.stored.itemsize
     cdef char *gathered = scratch + frames.scratch_bytes // 2
-    cdef ck_matrix source = ck_matrix(data=<char *>frames.data + item * frames.item_stride + first * frames.frame_stride,
-                                      stride=frames.frame_stride)
+    cdef char *start = <char *>frames.data + item * frames.item_stride + first * frames.frame_stride
+    cdef ck_matrix source = ck_matrix(data=start, stride=frames.frame_stride)
     if frames.class_stride != size or frames.stored.swapped:
         axes[0] = ck_copy_axis(count, frames.classes * size, frames.frame_stride)
         axes[1] = ck_copy_axis(frames.classes, size, frames.class_stride)
@@ -59,7 +60,8 @@ cdef void apply_to_frames(const Frames *frames, int kernel, ck_matrix x, ck_matr
 cpdef int check_memory(double nbytes, str purpose) except -1:
     """Linux lends more than it has, and kills the process that comes to use it."""
     if nbytes > MEMORY_LIMIT:
-        raise MemoryError(f"{purpose} needs {nbytes / 2**30:.3g} GiB, and this process may use {MEMORY_LIMIT / 2**30:.3g}")
+        raise MemoryError(f"{purpose} needs {nbytes / 2**30:.3g} GiB, "
+                          f"and this process may use {MEMORY_LIMIT / 2**30:.3g}")
     return 0
 
 

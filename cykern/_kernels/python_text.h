@@ -34,17 +34,21 @@ static inline PyObject *object_at(const char *item) {
 static inline ck_span object_span(PyObject *object, PyObject *markers) {
     if (is_str(object)) {
         Py_ssize_t length = PyUnicode_GET_LENGTH(object);
-        if (PyUnicode_IS_COMPACT_ASCII(object)) return (ck_span){(char *)((PyASCIIObject *)object + 1), length, CK_ASCII | CK_HAS_SLACK};
+        if (PyUnicode_IS_COMPACT_ASCII(object))
+            return (ck_span){(char *)((PyASCIIObject *)object + 1), length, CK_ASCII | CK_HAS_SLACK};
         int kind = PyUnicode_KIND(object);
         int encoding = kind == 1 ? CK_LATIN1 : kind == 2 ? CK_UCS2 : CK_UCS4;
-        return (ck_span){PyUnicode_DATA(object), length * kind, encoding | (PyUnicode_IS_COMPACT(object) ? CK_HAS_SLACK : 0)};
+        return (ck_span){PyUnicode_DATA(object), length * kind,
+                         encoding | (PyUnicode_IS_COMPACT(object) ? CK_HAS_SLACK : 0)};
     }
-    if (PyBytes_Check(object)) return (ck_span){PyBytes_AS_STRING(object), PyBytes_GET_SIZE(object), CK_BINARY | CK_HAS_SLACK};
+    if (PyBytes_Check(object))
+        return (ck_span){PyBytes_AS_STRING(object), PyBytes_GET_SIZE(object), CK_BINARY | CK_HAS_SLACK};
     return (ck_span){NULL, 0, is_missing(object, markers) ? CK_ABSENT : CK_FOREIGN};
 }
 
 /* `left` items are there in all. */
-static void read_objects(const char *items, ptrdiff_t step, ptrdiff_t count, ptrdiff_t left, PyObject *markers, ck_span *spans) {
+static void read_objects(const char *items, ptrdiff_t step, ptrdiff_t count, ptrdiff_t left, PyObject *markers,
+                         ck_span *spans) {
     for (ptrdiff_t i = 0; i < count; i++) {
         PyObject *later;
         memcpy(&later, items + ck_min(i + CK_PYTHON_BATCH, left - 1) * step, sizeof later);

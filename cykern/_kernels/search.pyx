@@ -42,14 +42,14 @@ cdef class Search:
     def __init__(self, width, double cutoff, automaton):
         """`automaton` is None, or the arrays of Hotwords in order."""
         cdef const int64_t[::1] first_edge, token, following, fallback
-        cdef const double[::1] bonus, advance
+        cdef const double[::1] bonus, lent
         check_memory(float(width) * (bytes_per_prefix() + 16 * sizeof(Node)), f"a beam of width {width}")
         self.memory = workspace(width * bytes_per_prefix())
         self.beam.width, self.beam.log_cutoff, self.automaton = width, log(cutoff), automaton
         self.beam.logaddexp = real_table(True).binary_kernels[0]
         if automaton is not None:
-            first_edge, token, following, fallback, bonus, advance = automaton
-            self.hotwords = Hotwords(&first_edge[0], &token[0], &following[0], &fallback[0], &bonus[0], &advance[0],
+            first_edge, token, following, fallback, bonus, lent = automaton
+            self.hotwords = Hotwords(&first_edge[0], &token[0], &following[0], &fallback[0], &bonus[0], &lent[0],
                                      (automaton[4] + automaton[5]).max())
             self.beam.hotwords = &self.hotwords
         if not begin(&self.beam, aligned(self.memory)):
@@ -67,7 +67,8 @@ cdef class Search:
         """The tokens, frames and score of the best prefixes, counting only hotwords that are complete."""
         cdef const Prefix *prefix
         cdef Py_ssize_t i
-        ranks = sorted([(-self.beam.prefixes[i].total - self.beam.prefixes[i].bonus, i) for i in range(self.beam.count)])
+        prefix = self.beam.prefixes
+        ranks = sorted([(-prefix[i].total - prefix[i].bonus, i) for i in range(self.beam.count)])
         found = []
         for _, i in ranks[:count]:
             prefix = &self.beam.prefixes[i]

@@ -29,6 +29,13 @@ static inline double read_clock(clockid_t clock) {
 #define wall_nanoseconds() read_clock(CLOCK_MONOTONIC)
 #define cpu_nanoseconds() read_clock(CLOCK_THREAD_CPUTIME_ID)
 
+#ifdef __linux__
+#include <sys/syscall.h>
+#define is_first_thread() (syscall(SYS_gettid) == getpid())
+#else
+#define is_first_thread() 0
+#endif
+
 static inline int allowed_cpus(void) {
 #ifdef __linux__
     cpu_set_t set;

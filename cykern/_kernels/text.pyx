@@ -111,9 +111,10 @@ def direct(a, b, int wanted):
     if not (cnp.PyArray_CheckExact(a) and kind_of_plain(a) and kind_of_plain(a) == kind_of_plain(b)
             and (<cnp.ndarray>a).ndim and cnp.PyArray_SIZE(a) <= SMALL):
         return None
-    if not cnp.PyArray_CheckExact(b):
-        return compare(Operand(a, None), Operand(NO_SHAPE, None, b), wanted, NO_MARKERS, None)[0]
-    return compare(Operand(a, None), Operand(b, None), wanted, NO_MARKERS, None)[0] if cnp.PyArray_SIZE(b) <= SMALL else None
+    if cnp.PyArray_CheckExact(b) and cnp.PyArray_SIZE(b) > SMALL:
+        return None
+    second = Operand(b, None) if cnp.PyArray_CheckExact(b) else Operand(NO_SHAPE, None, b)
+    return compare(Operand(a, None), second, wanted, NO_MARKERS, None)[0]
 
 
 cpdef tuple compare(Operand a, Operand b, int wanted, tuple markers, cnp.ndarray out):

@@ -9,6 +9,7 @@ cdef extern from "system.h" nogil:
     int openmp_limit()
     void end_team()
     int allowed_cpus()
+    bint is_first_thread()
 
     ctypedef struct pthread_t:
         pass
@@ -58,6 +59,7 @@ MAX_THREADS = MOST_WORKERS
 
 cdef int chosen_threads = 0, default_threads = 0, quota = MOST_WORKERS
 cdef Py_ssize_t busy_threads = 0, region_running = 0, keeper_exists = 0
+cdef bint imported_after_fork = False
 cdef pthread_key_t role_key
 # Only the thread that holds region_running touches these.
 cdef double credit = 0, resting_until = 0
@@ -88,10 +90,8 @@ def count_regions() -> int:
 
 def configure(int default, int cpu_quota, bint forked) -> None:
     """Takes what the environment says. Zero for `default` defers to OpenMP."""
-    global default_threads, quota
-    default_threads, quota = default, cpu_quota
-    if forked:
-        mark_forked_thread()
+    global default_threads, quota, imported_after_fork
+    default_threads, quota, imported_after_fork = default, cpu_quota, forked
 
 
 cdef Work plan_work(Py_ssize_t tasks, double nanoseconds) noexcept nogil:
@@ -193,6 +193,8 @@ cdef void take_tasks(Region *region, int worker) noexcept nogil:
 
 
 cdef Role role() noexcept nogil:
+    if imported_after_fork and is_first_thread():
+        return ORPHAN
     return <Role><Py_ssize_t>pthread_getspecific(role_key)
 
 
@@ -205,10 +207,6 @@ cdef bint claim_team() noexcept nogil:
 cdef void on_thread_exit(void *last_role) noexcept nogil:
     if <Py_ssize_t>last_role == KEEPER:
         atomic_swap(&keeper_exists, 0)
-
-
-cdef void mark_forked_thread() noexcept nogil:
-    pthread_setspecific(role_key, <void *><Py_ssize_t>ORPHAN)
 
 
 cdef void before_fork() noexcept nogil:

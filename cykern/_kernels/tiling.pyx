@@ -55,7 +55,8 @@ cdef void plan_tiles(Tiling *tiling, Walk *walk, int itemsize, int lanes, int sh
         chunk = cached
     tiling.length = cut(walk, True, chunk if tiling.slices == 1 else chunk // tiling.slices, 4 * lanes)
     tiling.chunks = total_pieces(walk, True)
-    tiling.band = 0 if not columns else 64 if tiling.transposed or not in_place or tiling.slices == inner or length <= 32 else 16
+    cdef bint far_apart = in_place and not tiling.transposed and tiling.slices < inner and length > 32
+    tiling.band = 0 if not columns else 16 if far_apart else 64
     choose_views(tiling, walk, kept_first, in_blocks)
     tiling.next_is_chunk = tiling.tiles == 1 or tiling.slices * length > cached
     tiling.next_dim = cut_dimension(walk, tiling.next_is_chunk)

@@ -56,7 +56,9 @@ def align(
     ctc_batch.run(frames.logits, frames.wide, frames.lengths, *labels, frames.blank, losses, states, progress)
     if losses.any():
         raise ValueError(f"item {losses.argmax()} cannot be aligned: every path to its target has probability 0")
-    found = [_describe(frames, item, states[item, :length], labels.of(item)) for item, length in enumerate(frames.lengths)]
+    found = [
+        _describe(frames, item, states[item, :length], labels.of(item)) for item, length in enumerate(frames.lengths)
+    ]
     report(1.0)
     return found if frames.batched else found[0]
 

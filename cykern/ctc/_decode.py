@@ -141,7 +141,13 @@ class BeamSearch:
     """
 
     def __init__(
-        self, *, beam_width: int = 16, top_paths: int = 1, blank: int = 0, cutoff: float = 1e-3, hotwords: Hotwords = None
+        self,
+        *,
+        beam_width: int = 16,
+        top_paths: int = 1,
+        blank: int = 0,
+        cutoff: float = 1e-3,
+        hotwords: Hotwords = None,
     ) -> None:
         self._settings = _Settings(beam_width, top_paths, cutoff, hotwords)
         self._search = self._settings.new_search()
@@ -158,12 +164,21 @@ class BeamSearch:
         """Take in the next logits, of shape (frames, classes). A refused chunk changes nothing."""
         frames, report = Frames(chunk, None, self._blank, False), check_progress(progress)
         if frames.batched or self._classes not in (None, frames.classes):
-            raise ValueError(f"chunk must have the shape (frames, {self._classes or 'classes'}), not {frames.given_shape}")
+            raise ValueError(
+                f"chunk must have the shape (frames, {self._classes or 'classes'}), not {frames.given_shape}"
+            )
         self._settings.check_frames(frames)
         total = frames.given_shape[0]
         with self._lock:
             self._classes = frames.classes
-            feed([self._search], frames.logits, frames.wide, frames.lengths, frames.blank, lambda done: report(done / total))
+            feed(
+                [self._search],
+                frames.logits,
+                frames.wide,
+                frames.lengths,
+                frames.blank,
+                lambda done: report(done / total),
+            )
 
     def result(self) -> list[Hypothesis]:
         """Return the best hypotheses so far. The stream can go on afterwards."""

@@ -23,7 +23,9 @@ class Automaton(NamedTuple):
     def check_tokens(self, classes: int, blank: int) -> None:
         wrong = self.token[(self.token < 0) | (self.token >= classes) | (self.token == blank)]
         if wrong.size:
-            raise ValueError(f"hotwords must hold classes in [0, {classes}) other than the blank ({blank}), not {wrong[0]}")
+            raise ValueError(
+                f"hotwords must hold classes in [0, {classes}) other than the blank ({blank}), not {wrong[0]}"
+            )
 
 
 def compile_hotwords(hotwords: Any) -> Automaton | None:
@@ -59,7 +61,7 @@ def compile_hotwords(hotwords: Any) -> Automaton | None:
                 shorter = fallback[shorter]
             fallback[following] = edges[shorter].get(token, 0)
             queue.append(following)
-    token, following = zip(*(edge for branches in edges for edge in sorted(branches.items())), strict=True)
+    all_tokens, successors = zip(*(edge for branches in edges for edge in sorted(branches.items())), strict=True)
     first_edge = np.cumsum([0, *map(len, edges)])
-    indices = [np.array(values, np.int64) for values in (first_edge, token, following, fallback)]
+    indices = [np.array(values, np.int64) for values in (first_edge, all_tokens, successors, fallback)]
     return Automaton(indices[0], indices[1], indices[2], indices[3], np.array(bonus), np.array(advance))

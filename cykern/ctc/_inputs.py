@@ -31,7 +31,7 @@ class Frames:
         self.blank = check_blank(blank, self.classes)
         self.lengths = _lengths(input_lengths, "input_lengths", self.count, longest)
 
-    def batch_first(self, array: Array) -> Array:
+    def batch_first(self, array: Any) -> Any:
         return array[None] if not self.batched else array.swapaxes(0, 1) if self._time_major else array
 
     def stretches(self, item: int) -> Iterator[tuple[slice, Array]]:
@@ -88,7 +88,7 @@ def integers(values: Any, name: str) -> Array:
     array = check.unmasked(values, name)
     if array.dtype.kind not in "iu" and (array.size or array.dtype.kind != "f"):
         raise TypeError(f"{name} must be integers, not {array.dtype}")
-    return np.require(array, np.int64, "CA")
+    return np.require(array, np.int64, ["C", "A"])
 
 
 def _lengths(lengths: Any, name: str, count: int, limits: Any) -> Array:
@@ -131,10 +131,14 @@ def read_targets(targets: Any, target_lengths: Any, frames: Frames) -> Targets:
             counts = _lengths(target_lengths, "target_lengths", count, len(labels))
             starts = counts.cumsum() - counts
             if counts.sum() != len(labels):
-                raise ValueError(f"target_lengths must add up to the {len(labels)} concatenated labels, not {counts.sum()}")
+                raise ValueError(
+                    f"target_lengths must add up to the {len(labels)} concatenated labels, not {counts.sum()}"
+                )
         else:
             forms = f"padded to ({count}, labels), concatenated with target_lengths, or a list of {count} sequences"
-            raise ValueError(f"targets must be {forms if frames.batched else 'one sequence'}, not of shape {labels.shape}")
+            raise ValueError(
+                f"targets must be {forms if frames.batched else 'one sequence'}, not of shape {labels.shape}"
+            )
     if bad := find_bad_label(labels, starts, counts, frames.classes, frames.blank):
         item, position = bad
         raise ValueError(

@@ -58,8 +58,18 @@ def loss(
     array([0.44, 0.  ])
     """
     if is_lazy(logits):
-        return run_lazily("ctc.loss", logits, targets, input_lengths, target_lengths, blank=blank, time_major=time_major,
-                          reduction=reduction, zero_infinity=zero_infinity, progress=progress)  # fmt: skip
+        return run_lazily(
+            "ctc.loss",
+            logits,
+            targets,
+            input_lengths,
+            target_lengths,
+            blank=blank,
+            time_major=time_major,
+            reduction=reduction,
+            zero_infinity=zero_infinity,
+            progress=progress,
+        )
     frames = Frames(logits, input_lengths, blank, time_major)
     return like(_run(frames, targets, target_lengths, None, reduction, zero_infinity, progress), logits)
 
@@ -93,8 +103,20 @@ def loss_and_grad(
     array([[ 0.5, -0.5]])
     """
     if is_lazy(logits):
-        return tuple(run_lazily("ctc.loss_and_grad", logits, targets, input_lengths, target_lengths, blank=blank,
-                                time_major=time_major, reduction=reduction, zero_infinity=zero_infinity, progress=progress))  # fmt: skip
+        return tuple(
+            run_lazily(
+                "ctc.loss_and_grad",
+                logits,
+                targets,
+                input_lengths,
+                target_lengths,
+                blank=blank,
+                time_major=time_major,
+                reduction=reduction,
+                zero_infinity=zero_infinity,
+                progress=progress,
+            )
+        )
     frames = Frames(logits, input_lengths, blank, time_major)
     check_memory(frames.logits.size * frames.dtype.itemsize, "the gradient")
     grad = np.empty(frames.given_shape, frames.dtype)
@@ -130,4 +152,6 @@ def _run(
         if grad is not None:
             grad *= weights.astype(grad.dtype)[:, None, None]
     with np.errstate(over="ignore"):
-        return losses.astype(frames.dtype) if frames.batched and reduction == "none" else frames.dtype.type(losses.sum())
+        return (
+            losses.astype(frames.dtype) if frames.batched and reduction == "none" else frames.dtype.type(losses.sum())
+        )

@@ -38,7 +38,9 @@ class Vocabulary:
     [Word(text='AB', start=0.0, end=1.0, confidence=None), Word(text='A', start=2.0, end=2.5, confidence=None)]
     """
 
-    def __init__(self, tokens: Iterable[str] | Mapping[str, int], *, blank: int = 0, word_delimiter: str | None = "|") -> None:
+    def __init__(
+        self, tokens: Iterable[str] | Mapping[str, int], *, blank: int = 0, word_delimiter: str | None = "|"
+    ) -> None:
         if isinstance(tokens, Mapping):
             if sorted(tokens.values()) != list(range(len(tokens))):
                 raise ValueError(f"tokens must be numbered from 0 to {len(tokens) - 1}, each number once")
@@ -115,7 +117,9 @@ class Vocabulary:
         for word in filter(None, parts):
             first, last = word[0][1], word[-1][1]
             confidence = float(result.confidences[first : last + 1].mean()) if isinstance(result, Alignment) else None
-            words.append(Word("".join(text for text, _ in word), spans[first][0] * seconds, spans[last][1] * seconds, confidence))
+            words.append(
+                Word("".join(text for text, _ in word), spans[first][0] * seconds, spans[last][1] * seconds, confidence)
+            )
         return words
 
     def _pieces_of(self, tokens: Any) -> list[str]:

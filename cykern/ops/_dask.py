@@ -26,7 +26,9 @@ def run(operator: Operator, *inputs: Any, **attributes: Any) -> Any:
     if attributes.pop("out", None) is not None or attributes.pop("progress", None) is not None:
         raise TypeError(f"{operator.name} on a Dask array is lazy, so it takes neither out nor progress")
     family, _, member = operator.name.rpartition(".")
-    build = {"strings": _elementwise, "ctc": _ctc, "quantized": _quantize if member == "quantize" else _quantized}.get(family)
+    build = {"strings": _elementwise, "ctc": _ctc, "quantized": _quantize if member == "quantize" else _quantized}.get(
+        family
+    )
     build = build or {"logaddexp": _elementwise, "logsumexp": _logsumexp, "cross_entropy": _cross_entropy}.get(member)
     return (build or _normalize)(operator, *inputs, **attributes)  # type: ignore[operator]
 
@@ -48,7 +50,9 @@ def _sample(value: Any) -> Any:
 
 
 def _blocks(function: Callable[..., Any], *arrays: Any, result_type: Any, **options: Any) -> Any:
-    return da.map_blocks(function, *arrays, meta=np.empty((0,) * arrays[0].ndim, result_type), dtype=result_type, **options)
+    return da.map_blocks(
+        function, *arrays, meta=np.empty((0,) * arrays[0].ndim, result_type), dtype=result_type, **options
+    )
 
 
 def _chunked_like(x: Any, value: Any) -> Any:
@@ -83,7 +87,9 @@ def _summary(x: Any, masks: list[Any], axes: Axes, beta: float) -> Any:
     return _merged(pieces, partial(_partials.merge_summaries, beta=beta), axes, _partials.SUMMARY)
 
 
-def _across_chunks(name: str, x: Any, masks: list[Any], axes: Axes, dtype: Any, beta: float = 1, epsilon: float = 0) -> Any:
+def _across_chunks(
+    name: str, x: Any, masks: list[Any], axes: Axes, dtype: Any, beta: float = 1, epsilon: float = 0
+) -> Any:
     if name == "l2_normalize":
         divide = partial(_partials.divide_by_norm, epsilon=epsilon, result_type=dtype)
         return _blocks(divide, x, _merged(x, _partials.norm, axes, np.longdouble), result_type=dtype, chunks=x.chunks)
@@ -99,7 +105,9 @@ def _normalize(operator: Operator, x: Any, *, axis: check.Axis, where: Any = Non
     x, kernel = _lazy(x, "x"), partial(operator.kernels["cpu"], axis=axis, **scalars)
     dtype, axes, masks = kernel(_sample(x)).dtype, check.reduced_axes(axis, x.ndim), _masks(x, where)
     if _spans_chunks(x, axes):
-        return _across_chunks(operator.name, x, masks, axes, dtype, **{name: float(value) for name, value in scalars.items()})
+        return _across_chunks(
+            operator.name, x, masks, axes, dtype, **{name: float(value) for name, value in scalars.items()}
+        )
     return _blocks(partial(_call_with_mask, kernel), x, *masks, result_type=dtype, chunks=x.chunks)
 
 
@@ -114,7 +122,9 @@ def _merge_signed(pieces: Array, axis: Axes, keepdims: bool) -> Array:
     return merged if keepdims else merged.squeeze(axis)
 
 
-def _logsumexp(operator: Operator, a: Any, *, axis: check.Axis, b: Any, keepdims: bool, return_sign: bool, where: Any) -> Any:
+def _logsumexp(
+    operator: Operator, a: Any, *, axis: check.Axis, b: Any, keepdims: bool, return_sign: bool, where: Any
+) -> Any:
     weak = b is None or type(b) in (int, float)
     a, b = _lazy(a, "a"), b if weak else _lazy(b, "b")
     dtype = cykern.logsumexp(_sample(a), b=_sample(b)).dtype
@@ -126,22 +136,31 @@ def _logsumexp(operator: Operator, a: Any, *, axis: check.Axis, b: Any, keepdims
         result = _blocks(_partials.logsumexp_of, _summary(a, masks, axes, 1.0), result_type=np.float64)
         sign = da.where(da.isnan(result), np.nan, result > -np.inf)
     else:
-        pieces = _blocks(partial(_signed_piece, axes=axes), a, b, *masks, result_type=complex, chunks=_one_per_chunk(a, axes))
+        pieces = _blocks(
+            partial(_signed_piece, axes=axes), a, b, *masks, result_type=complex, chunks=_one_per_chunk(a, axes)
+        )
         whole = _merged(pieces, _merge_signed, axes, complex)
         result, sign = whole.real if return_sign else da.where(whole.imag < 0, np.nan, whole.real), whole.imag
-    outputs = [(output if output.ndim == len(shape) else output.squeeze(axes)).astype(dtype) for output in (result, sign)]
+    outputs = [
+        (output if output.ndim == len(shape) else output.squeeze(axes)).astype(dtype) for output in (result, sign)
+    ]
     return tuple(outputs) if return_sign else outputs[0]
 
 
-def _loss_in_piece(logs: Array, classes: Array, labels: Any, *, axis: int, count: int, ignore_index: int | None) -> Array:
+def _loss_in_piece(
+    logs: Array, classes: Array, labels: Any, *, axis: int, count: int, ignore_index: int | None
+) -> Array:
     labels = check.unmasked(labels, "labels")
     counted = labels != ignore_index
     if np.any(counted & ((labels < 0) | (labels >= count))):
         raise label_error(labels.squeeze(axis), count, ignore_index)
-    return np.subtract(0, logs.sum(axis, keepdims=True, where=counted & (labels == classes)))
+    picked: Array = logs.sum(axis, keepdims=True, where=counted & (labels == classes))
+    return 0 - picked
 
 
-def _cross_entropy(operator: Operator, logits: Any, labels: Any, *, axis: int, beta: float, ignore_index: int | None) -> Any:
+def _cross_entropy(
+    operator: Operator, logits: Any, labels: Any, *, axis: int, beta: float, ignore_index: int | None
+) -> Any:
     logits, labels = _lazy(logits, "logits"), _lazy(labels, "labels")
     operator.infer_shape(_shape(logits), _shape(labels), axis=axis, ignore_index=ignore_index)
     check_labels(labels, labels.shape)
@@ -149,7 +168,9 @@ def _cross_entropy(operator: Operator, logits: Any, labels: Any, *, axis: int, b
     dtype, axis = kernel(_sample(logits), _sample(labels)).dtype, axis % logits.ndim
     labels = _chunked_like(logits, da.expand_dims(labels, axis))
     if not _spans_chunks(logits, (axis,)):
-        return _blocks(partial(_whole_loss, kernel, axis), logits, labels, result_type=dtype, chunks=labels.chunks).squeeze(axis)
+        return _blocks(
+            partial(_whole_loss, kernel, axis), logits, labels, result_type=dtype, chunks=labels.chunks
+        ).squeeze(axis)
     logits = _blocks(partial(check.unmasked, name="logits"), logits, result_type=logits.dtype)
     logs, count = _across_chunks("log_softmax", logits, [], (axis,), np.float64, float(beta)), logits.shape[axis]
     classes = da.arange(count, chunks=(logits.chunks[axis],))[(..., *(None,) * (logits.ndim - 1 - axis))]
@@ -176,9 +197,13 @@ def _elementwise(operator: Operator, a: Any, b: Any) -> Any:
         operands[i] = _lazy(operands[i], "ab"[i], object if as_objects else None)
     ndim = len(operator.infer_shape(*map(_shape, operands))[0])
     dtype = np.asarray(kernel(*map(_sample, operands))).dtype
-    indexed = [part for i, x in enumerate(operands) if i not in scalars for part in (x, tuple(range(ndim - x.ndim, ndim)))]
+    indexed = [
+        part for i, x in enumerate(operands) if i not in scalars for part in (x, tuple(range(ndim - x.ndim, ndim)))
+    ]
     meta = np.empty((0,) * ndim, dtype)
-    return da.blockwise(partial(_call_with_scalars, kernel, scalars), tuple(range(ndim)), *indexed, dtype=dtype, meta=meta)
+    return da.blockwise(
+        partial(_call_with_scalars, kernel, scalars), tuple(range(ndim)), *indexed, dtype=dtype, meta=meta
+    )
 
 
 def _values_of(kernel: Callable[..., Any], block: Any) -> Any:
@@ -194,12 +219,19 @@ def _quantize(operator: Operator | None, x: Any, scale: float, zero_point: int, 
 
 def _quantized(operator: Operator, q: Any, scale: Any, zero_point: Any, *, axis: check.Axis, **attributes: Any) -> Any:
     q, name = _lazy(q, "q"), operator.name.removeprefix("quantized.")
-    parameter, *output = attributes.get("beta", attributes.get("epsilon")), *(attributes[k] for k in ("dtype", "out_scale", "out_zero_point"))
+    parameter, *output = (
+        attributes.get("beta", attributes.get("epsilon")),
+        *(attributes[k] for k in ("dtype", "out_scale", "out_zero_point")),
+    )
     plan, axes = make_plan(name, q.dtype, scale, zero_point, parameter, *output), check.reduced_axes(axis, q.ndim)
     if _spans_chunks(q, axes):
         q = _blocks(partial(check.unmasked, name="q"), q, result_type=q.dtype).astype(np.float32) - plan.in_zero_point
         values = _across_chunks(name, q, [], axes, np.float64, plan.beta, plan.epsilon)
-        values = values.astype(plan.dtype) if plan.dtype.kind == "f" else _quantize(None, values, plan.scale, plan.zero_point, dtype=plan.dtype).values
+        values = (
+            values.astype(plan.dtype)
+            if plan.dtype.kind == "f"
+            else _quantize(None, values, plan.scale, plan.zero_point, dtype=plan.dtype).values
+        )
     else:
         kernel = partial(operator.kernels["cpu"], scale=scale, zero_point=zero_point, axis=axis, **attributes)
         values = _blocks(partial(_values_of, kernel), q, result_type=plan.dtype)
@@ -207,7 +239,11 @@ def _quantized(operator: Operator, q: Any, scale: Any, zero_point: Any, *, axis:
 
 
 def _ctc_block(logits: Any, targets: Any, *lengths: Any, gradient: bool, **options: Any) -> Any:
-    return cykern.ctc.loss_and_grad(logits, targets, *lengths, **options)[1] if gradient else cykern.ctc.loss(logits, targets, *lengths, **options)
+    return (
+        cykern.ctc.loss_and_grad(logits, targets, *lengths, **options)[1]
+        if gradient
+        else cykern.ctc.loss(logits, targets, *lengths, **options)
+    )
 
 
 def _padded_targets(targets: Any, target_lengths: Any, frames: Frames) -> tuple[Any, Any]:
@@ -238,14 +274,19 @@ def _ctc(
     stand_in = np.broadcast_to(np.zeros((), logits.dtype), logits.shape)
     frames = Frames(stand_in, None if is_lazy(input_lengths) else input_lengths, options["blank"], time_major)
     batch = frames.batch_first(logits)
-    batch = batch.rechunk({0: "auto" if _spans_chunks(batch, (1, 2)) else batch.chunks[0], 1: -1, 2: -1})
+    batch = batch.rechunk({0: "auto" if batch.size and _spans_chunks(batch, (1, 2)) else batch.chunks[0], 1: -1, 2: -1})
     padded, counts = _padded_targets(targets, target_lengths, frames)
-    lengths, counts = (da.asarray(v).reshape(-1).rechunk(batch.chunks[:1]) for v in (input_lengths if is_lazy(input_lengths) else frames.lengths, counts))
+    lengths, counts = (
+        da.asarray(v).reshape(-1).rechunk(batch.chunks[:1])
+        for v in (input_lengths if is_lazy(input_lengths) else frames.lengths, counts)
+    )
     indexed = (batch, "btc", da.asarray(padded).rechunk((batch.chunks[0], -1)), "bl", lengths, "b", counts, "b")
 
     def output(index: str) -> Any:
         block = partial(_ctc_block, gradient=len(index) == 3, **options)
-        return da.blockwise(block, index, *indexed, concatenate=True, dtype=frames.dtype, meta=np.empty((0,) * len(index), frames.dtype))
+        return da.blockwise(
+            block, index, *indexed, concatenate=True, dtype=frames.dtype, meta=np.empty((0,) * len(index), frames.dtype)
+        )
 
     loss, grad = output("b"), output("btc")
     if reduction == "mean":

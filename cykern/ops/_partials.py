@@ -64,7 +64,9 @@ def logsumexp_of(whole: Array) -> Array:
 
 
 @quiet
-def finish(piece: Any, whole: Array, where: Any = None, *, axes: Axes, beta: float, logs: bool, result_type: Any) -> Array:
+def finish(
+    piece: Any, whole: Array, where: Any = None, *, axes: Axes, beta: float, logs: bool, result_type: Any
+) -> Array:
     """Normalises the piece by itself, and then moves its largest entry to where it belongs in the whole."""
     own = _run(LOG_SOFTMAX if logs else SOFTMAX, piece, where, axes, beta)
     peak = summarize(piece, where, axes=axes, beta=beta)["peak"]

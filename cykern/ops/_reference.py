@@ -87,7 +87,7 @@ def logsumexp(a: Any, *, axis: Axis, b: Any, keepdims: bool, return_sign: bool, 
     top, rest = (np.sum(terms, axis, keepdims=True, where=part) for part in (largest, ~largest))
     total = top + rest
     result = shift + np.where(abs(rest) < abs(top), np.log(abs(top)) + np.log1p(rest / top), np.log(abs(total)))
-    outputs = (result, np.sign(total)) if return_sign else (np.where(total < 0, np.nan, result),)
+    outputs: tuple[Any, ...] = (result, np.sign(total)) if return_sign else (np.where(total < 0, np.nan, result),)
     outputs = tuple(np.sum(output, axis, keepdims=keepdims).astype(dtype) for output in outputs)
     return outputs if return_sign else outputs[0]
 
@@ -106,7 +106,9 @@ def quantize(x: Any, scale: float, zero_point: int, *, dtype: Any) -> Quantized:
 def quantized(operation: Callable[..., Array]) -> Callable[..., Any]:
     """Dequantizes, applies the operation, and quantizes."""
 
-    def apply(q: Any, scale: float, zero_point: int, *, dtype: Any, out_scale: Any, out_zero_point: Any, **rest: Any) -> Any:
+    def apply(
+        q: Any, scale: float, zero_point: int, *, dtype: Any, out_scale: Any, out_zero_point: Any, **rest: Any
+    ) -> Any:
         plan = make_plan(operation.__name__, q.dtype, scale, zero_point, 1.0, dtype, out_scale, out_zero_point)
         result = operation((np.asarray(q, np.float64) - zero_point) * scale, **rest)
         if plan.dtype == np.float32:

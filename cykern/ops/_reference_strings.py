@@ -16,7 +16,9 @@ def _objects(value: Any) -> Any:
 
 
 def _is_missing(element: object) -> bool:
-    return any(element is marker for marker in missing_markers()) or (isinstance(element, float) and math.isnan(element))
+    return any(element is marker for marker in missing_markers()) or (
+        isinstance(element, float) and math.isnan(element)
+    )
 
 
 def comparison(operator: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:

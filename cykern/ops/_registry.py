@@ -34,7 +34,7 @@ class Attribute(NamedTuple):
 def _is_a(value: object, kind: type) -> bool:
     if isinstance(value, (bool, np.bool_)):
         return kind in (bool, object)
-    return isinstance(value, {int: Integral, float: Real}.get(kind, kind))
+    return isinstance(value, Integral if kind is int else Real if kind is float else kind)
 
 
 class Samples(NamedTuple):
@@ -170,7 +170,9 @@ def register(
     if isinstance(inputs, str) or isinstance(outputs, str) or not all(isinstance(a, Attribute) for a in attributes):
         raise TypeError(f"{name}: inputs and outputs must be lists of names, and attrs a list of ops.Attribute")
     by_name = MappingProxyType({attribute.name: attribute for attribute in attributes})
-    _operators[name] = Operator(name, doc, tuple(inputs), tuple(outputs), by_name, optional_inputs, infer_shape, samples)
+    _operators[name] = Operator(
+        name, doc, tuple(inputs), tuple(outputs), by_name, optional_inputs, infer_shape, samples
+    )
     return _operators[name]
 
 

@@ -20,7 +20,7 @@ typedef struct {
     const ptrdiff_t *column; /* of each label, in a frame's emissions */
     const double *barrier;   /* -inf where a label repeats and needs the blank before it, else 0 */
     ptrdiff_t blank_column;
-    double *spread;          /* scratch: two for each pair */
+    double *spread; /* scratch: two for each pair */
 } ck_lattice;
 
 /* Two values for each pair, or NULL: what the way back needs to know of one frame. */

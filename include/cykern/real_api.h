@@ -5,10 +5,22 @@
 #include "common.h"
 
 typedef enum {
-    CK_FLOAT32, CK_FLOAT64, CK_FLOAT16, CK_BFLOAT16,
-    CK_INT8, CK_UINT8, CK_INT16, CK_UINT16, CK_INT32, CK_UINT32, CK_INT64, CK_UINT64, CK_BOOL,
+    CK_FLOAT32,
+    CK_FLOAT64,
+    CK_FLOAT16,
+    CK_BFLOAT16,
+    CK_INT8,
+    CK_UINT8,
+    CK_INT16,
+    CK_UINT16,
+    CK_INT32,
+    CK_UINT32,
+    CK_INT64,
+    CK_UINT64,
+    CK_BOOL,
     /* Masks: decoding one sets the entries that it leaves out to -inf. */
-    CK_MASK_KEEPS, CK_MASK_DROPS
+    CK_MASK_KEEPS,
+    CK_MASK_DROPS
 } ck_storage;
 
 /* How integers stand for numbers. Decoding gives code - zero; encoding rounds value * gain + zero. */
@@ -46,10 +58,10 @@ typedef struct {
 /* The slices that are being worked on together. */
 typedef struct {
     ptrdiff_t count;
-    int general;          /* some slice needs the kernel's slower variant */
+    int general; /* some slice needs the kernel's slower variant */
     int bad_label;
-    void *state;          /* the kernel's own */
-    void *result, *sign;  /* a value per slice, padded to whole vectors; `sign` may be NULL */
+    void *state;         /* the kernel's own */
+    void *result, *sign; /* a value per slice, padded to whole vectors; `sign` may be NULL */
     const double *labels;
     ck_settings settings;
 } ck_slices;
@@ -72,10 +84,10 @@ typedef struct {
     void (*sweep_together)(const ck_sweep *);
     ck_phase first_phase;
     int depth;
-    int reduces;          /* gives a value per slice, not per element */
-    int emits_from_out;   /* CK_EMIT does not read x where out_stays */
-    int short_row;        /* rows up to this length are faster transposed */
-    double picoseconds;   /* rough cost per vector, to decide on threads */
+    int reduces;        /* gives a value per slice, not per element */
+    int emits_from_out; /* CK_EMIT does not read x where out_stays */
+    int short_row;      /* rows up to this length are faster transposed */
+    double picoseconds; /* rough cost per vector, to decide on threads */
 } ck_axis_kernel;
 
 typedef struct {
@@ -87,7 +99,7 @@ typedef struct {
 typedef struct {
     ck_storage storage;
     int itemsize, lanes;
-    int state_bytes, totals_bytes; /* per slice, for a whole number of vectors */
+    int state_bytes, totals_bytes;                 /* per slice, for a whole number of vectors */
     const ck_axis_kernel *const *axis_kernels;     /* ends with NULL */
     const ck_binary_kernel *const *binary_kernels; /* ends with NULL */
     void (*merge_totals)(ck_phase, void *into, const void *from, ptrdiff_t slices);

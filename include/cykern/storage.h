@@ -120,11 +120,13 @@ static void encode_run(const ck_format *format, const real *restrict from, char 
 }
 
 static void decode(const ck_format *format, ck_matrix from, void *dense, ptrdiff_t rows, ptrdiff_t run) {
-    for (ptrdiff_t row = 0; row < rows; row++) decode_run(format, from.data + row * from.stride, (real *)dense + row * run, run);
+    for (ptrdiff_t row = 0; row < rows; row++)
+        decode_run(format, from.data + row * from.stride, (real *)dense + row * run, run);
 }
 
 static void encode(const ck_format *format, const void *dense, ck_matrix to, ptrdiff_t rows, ptrdiff_t run) {
-    for (ptrdiff_t row = 0; row < rows; row++) encode_run(format, (const real *)dense + row * run, to.data + row * to.stride, run);
+    for (ptrdiff_t row = 0; row < rows; row++)
+        encode_run(format, (const real *)dense + row * run, to.data + row * to.stride, run);
 }
 
 /* Folds a zero or negative beta into x. Infinities keep their meaning. */

@@ -13,8 +13,7 @@ typedef struct {
 CK_INLINE void copy_plane(char *restrict to, const char *restrict from, ck_copy_axis outer, ck_copy_axis inner,
                           ptrdiff_t size) {
     for (ptrdiff_t row = 0; row < outer.count; row++, to += outer.to_step, from += outer.from_step) {
-        if (inner.to_step == size && inner.from_step == size)
-            memcpy(to, from, (size_t)(inner.count * size));
+        if (inner.to_step == size && inner.from_step == size) memcpy(to, from, (size_t)(inner.count * size));
         else if (inner.to_step == size && inner.from_step == 0)
             for (ptrdiff_t i = 0; i < inner.count; i++) memcpy(to + i * size, from, (size_t)size);
         else
@@ -45,9 +44,12 @@ static inline void ck_copy_strided(char *to, const char *from, const ck_copy_axi
 
 /* `items` is aligned; `size` is 2, 4 or 8. */
 static inline void ck_swap_bytes(void *items, ptrdiff_t count, int size) {
-    if (size == 2) for (uint16_t *p = items; count--; p++) *p = __builtin_bswap16(*p);
-    else if (size == 4) for (uint32_t *p = items; count--; p++) *p = __builtin_bswap32(*p);
-    else for (uint64_t *p = items; count--; p++) *p = __builtin_bswap64(*p);
+    if (size == 2)
+        for (uint16_t *p = items; count--; p++) *p = __builtin_bswap16(*p);
+    else if (size == 4)
+        for (uint32_t *p = items; count--; p++) *p = __builtin_bswap32(*p);
+    else
+        for (uint64_t *p = items; count--; p++) *p = __builtin_bswap64(*p);
 }
 
 #endif

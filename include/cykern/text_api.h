@@ -32,13 +32,13 @@ typedef struct {
 } ck_span;
 
 typedef enum {
-    CK_CONSTANT,  /* `data`, of `width` bytes, with slack */
-    CK_PADDED,    /* items of `width` bytes, padded with NULs: NumPy's U and S */
+    CK_CONSTANT, /* `data`, of `width` bytes, with slack */
+    CK_PADDED,   /* items of `width` bytes, padded with NULs: NumPy's U and S */
     CK_SPANS,
     CK_OFFSETS32, /* into `data`: Arrow's string and large_string */
     CK_OFFSETS64,
-    CK_VIEWS,     /* into `buffers`: Arrow's string_view */
-    CK_INDICES,   /* unsigned integers of `width` bytes, into `dictionary` */
+    CK_VIEWS,   /* into `buffers`: Arrow's string_view */
+    CK_INDICES, /* unsigned integers of `width` bytes, into `dictionary` */
 } ck_text_form;
 
 /* A run of strings. */

@@ -30,10 +30,15 @@ CK_INLINE void logaddexp_each(vec *a, const vec *b, int count) {
     add_log1p_excess(a, fraction, count);
 }
 
-CK_INLINE void divide_each(vec *a, const vec *b, int count) { EACH(i) a[i] /= b[i]; }
-CK_INLINE void multiply_each(vec *a, const vec *b, int count) { EACH(i) a[i] *= b[i]; }
+CK_INLINE void divide_each(vec *a, const vec *b, int count) {
+    EACH(i) a[i] /= b[i];
+}
+CK_INLINE void multiply_each(vec *a, const vec *b, int count) {
+    EACH(i) a[i] *= b[i];
+}
 
-CK_INLINE void apply_batch(const real *a, const real *b, real *out, int count, ptrdiff_t lanes, binary_operation *operate) {
+CK_INLINE void apply_batch(const real *a, const real *b, real *out, int count, ptrdiff_t lanes,
+                           binary_operation *operate) {
     vec first[CK_BATCH], second[CK_BATCH];
     EACH(i) first[i] = v_load_upto(a + i * CK_LANES, lanes, v_splat(1));
     EACH(i) second[i] = v_load_upto(b + i * CK_LANES, lanes, v_splat(1));
@@ -54,10 +59,10 @@ CK_INLINE void apply_binary(const real *a, const real *b, real *out, ptrdiff_t s
     for (; i < size; i += CK_LANES) apply_batch(a + i, b + i, out + i, 1, size - i, operate);
 }
 
-#define BINARY_KERNEL(name, picoseconds)                                             \
+#define BINARY_KERNEL(name, picoseconds)                                                 \
     static void name##_apply(const void *a, const void *b, void *out, ptrdiff_t count) { \
-        apply_binary(a, b, out, count, name##_each);                                  \
-    }                                                                                \
+        apply_binary(a, b, out, count, name##_each);                                     \
+    }                                                                                    \
     static const ck_binary_kernel name##_kernel = {#name, name##_apply, picoseconds}
 
 BINARY_KERNEL(logaddexp, 7000);

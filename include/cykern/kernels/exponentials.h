@@ -12,7 +12,9 @@ VISITOR(visit_value) { v->main = combine_batch(v->x, count, PEAKS); }
 
 static void sweep_peak(const ck_sweep *request) { sweep(request, visit_value, PEAKS); }
 
-CK_INLINE int beta_is_one(const ck_settings *settings) { return settings->before * settings->after * settings->rate == 1; }
+CK_INLINE int beta_is_one(const ck_settings *settings) {
+    return settings->before * settings->after * settings->rate == 1;
+}
 
 /* Beyond EXP_REACH the peak is subtracted, which is exact for every entry close enough to count.
  * Sets peak (0 for a slice with nothing left), offset and window. */
@@ -81,13 +83,15 @@ CK_INLINE vec true_peak(const slice_state *state, const slice_totals *totals) {
     return v_select(v_equal(totals->side.high, v_zero()), v_splat(-CK_INFINITY), state->peak);
 }
 
-/* rest = sum(exp(beta * (x - peak))) - 1, or 0 with nothing left. `scaled` is 2^64 times its part from below the peak. */
+/* rest = sum(exp(beta * (x - peak))) - 1, or 0 with nothing left. `scaled` is 2^64 times its part from below the peak.
+ */
 CK_INLINE void relative_rests(vec *rest, vec *scaled, const slice_state *states, const slice_totals *totals, int count,
                               const tuning *tune) {
     vec down = v_splat(0x1p-64f), peak_term[CK_BATCH], power[CK_BATCH];
     EACH(i) {
         vec peak = states[i].peak;
-        peak_term[i] = shifted(tune->general ? v_zero_if(v_equal(peak, v_splat(CK_INFINITY)), peak) : peak, &states[i], tune);
+        peak_term[i] =
+            shifted(tune->general ? v_zero_if(v_equal(peak, v_splat(CK_INFINITY)), peak) : peak, &states[i], tune);
         exp_reduce(&peak_term[i], &power[i], 1, states[i].window, &tune->base);
     }
     /* It is about 2^64, except in a slice that holds +inf. */
@@ -103,14 +107,17 @@ CK_INLINE void take_batch_of_logs(slice_state *states, const slice_totals *total
     relative_rests(log, scaled, states, totals, count, tune);
     log1p_each(log, count);
     EACH(i) states[i].scale = log[i];
-    EACH(i) states[i].offset = v_keep_if(v_less(log[i], v_splat(CK_SMALLEST)), v_mul_sub(log[i], v_splat(0x1p64f), scaled[i]));
+    EACH(i)
+        states[i].offset =
+            v_keep_if(v_less(log[i], v_splat(CK_SMALLEST)), v_mul_sub(log[i], v_splat(0x1p64f), scaled[i]));
 }
 
 CK_INLINE void take_logs_with(ck_slices *slices, const slice_totals *totals, int general) {
     tuning tune = tuning_for(&slices->settings, general);
     slice_state *states = slices->state;
     ptrdiff_t group = 0, groups = (slices->count + CK_LANES - 1) / CK_LANES;
-    for (; group + CK_BATCH <= groups; group += CK_BATCH) take_batch_of_logs(states + group, totals + group, CK_BATCH, &tune);
+    for (; group + CK_BATCH <= groups; group += CK_BATCH)
+        take_batch_of_logs(states + group, totals + group, CK_BATCH, &tune);
     for (; group < groups; group++) take_batch_of_logs(states + group, totals + group, 1, &tune);
 }
 

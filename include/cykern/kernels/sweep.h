@@ -1,24 +1,10 @@
 /* The loops of every axis kernel: a visitor is applied to the vectors of a tile, along rows or
  * down columns, and what it yields is totalled per slice. Up to three such passes, each over a tile
- * of its own, can share one loop.
- *
- * State and totals hold one slice per lane, so a kernel's work per slice is vectorised too. */
+ * of its own, can share one loop. */
 #ifndef CYKERN_SWEEP_H
 #define CYKERN_SWEEP_H
 
-#include "../math/exp.h"
-#include "../math/sum.h"
-#include "../real_api.h"
-
-typedef struct {
-    vec peak, offset, scale, held;
-    exp_window window;
-} slice_state;
-
-/* `main` and `side` are two independent totals. CK_PEAK keeps maxima in their high parts. */
-typedef struct {
-    long_sum main, side;
-} slice_totals;
+#include "fold.h"
 
 /* A visitor reads x and weight, and sets whichever of the others its pass uses. `main` and `side`
  * are the batch's totals, except that a count goes on from the `side` that it finds. */
@@ -37,10 +23,8 @@ typedef void visitor(batch *, int count, const slice_state *, const tuning *);
 #define VISITOR(name) \
     CK_INLINE void name(batch *v, int count, const slice_state *state CK_UNUSED, const tuning *tune CK_UNUSED)
 
+/* What a pass does, besides PEAKS, SUMS and COUNTS_SIDE. */
 enum {
-    PEAKS = 1,        /* main is a maximum */
-    SUMS = 2,         /* main is a sum */
-    COUNTS_SIDE = 4,  /* side is a count, which needs no compensation */
     SUMS_SIDE = 8,
     WRITES = 16,
     WEIGHTED = 32,
@@ -61,24 +45,9 @@ typedef struct {
     pass first, second, third;
 } passes;
 
-#define FOR_EACH_GROUP(group, slices) for (ptrdiff_t group = 0; group * CK_LANES < (slices)->count; group++)
-
 CK_INLINE tuning tuning_for(const ck_settings *settings, int general) {
     return (tuning){general, v_splat((real)settings->before), v_splat((real)settings->after),
                     exp_base_for(general ? settings->rate : 1)};
-}
-
-/* `field` is a member of the first group in an array of groups of `size` bytes. */
-CK_INLINE real *lane_address(const vec *field, size_t size, ptrdiff_t slice) {
-    return (real *)((char *)field + (size_t)slice / CK_LANES * size) + (size_t)slice % CK_LANES;
-}
-#define LANE(groups, field, slice) (*lane_address(&(groups)->field, sizeof *(groups), slice))
-
-/* v, with `fill` in the lanes that lie past the last slice. */
-CK_INLINE vec live_lanes(vec v, const ck_slices *slices, ptrdiff_t group, real fill) {
-    static const real index[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-    ptrdiff_t live = slices->count - group * CK_LANES;
-    return live >= CK_LANES ? v : v_select(v_less(v_load(index), v_splat((real)live)), v, v_splat(fill));
 }
 
 /* The totals of up to CK_LANES rows, while each is still spread over the lanes of a vector. */
@@ -96,11 +65,11 @@ typedef struct {
     row_totals *rows;
 } cursor;
 
-#define EACH_PASS(step, ...)                                   \
-    do {                                                       \
-        if (p.first.flags) step(at, p.first, __VA_ARGS__);     \
-        if (p.second.flags) step(at2, p.second, __VA_ARGS__);  \
-        if (p.third.flags) step(at3, p.third, __VA_ARGS__);    \
+#define EACH_PASS(step, ...)                                  \
+    do {                                                      \
+        if (p.first.flags) step(at, p.first, __VA_ARGS__);    \
+        if (p.second.flags) step(at2, p.second, __VA_ARGS__); \
+        if (p.third.flags) step(at3, p.third, __VA_ARGS__);   \
     } while (0)
 #define CURSORS cursor *at, cursor *at2, cursor *at3
 
@@ -114,15 +83,6 @@ CK_INLINE void move_to(cursor *at, int flags, ptrdiff_t row, ptrdiff_t column, i
     at->x = run_from(flags & READS_OUT ? at->tile.out : at->tile.x, row, column, columns);
     if (flags & WEIGHTED) at->weights = run_from(at->tile.weights, row, column, columns);
     if (flags & WRITES) at->out = run_from(at->tile.out, row, column, columns);
-}
-
-CK_INLINE vec combine(vec a, vec b, int flags) { return flags & PEAKS ? v_max(a, b) : a + b; }
-
-/* A whole batch is summed as a tree, which spreads the cost of compensation. */
-CK_INLINE vec combine_batch(const vec *v, int count, int flags) {
-    vec pair = count > 1 ? combine(v[0], v[1], flags) : v[0];
-    if (count < 3) return pair;
-    return combine(pair, count > 3 ? combine(v[2], v[3], flags) : v[2], flags);
 }
 
 CK_INLINE ptrdiff_t distance(const char *from, const char *to) { return (ptrdiff_t)((uintptr_t)to - (uintptr_t)from); }
@@ -154,7 +114,8 @@ CK_INLINE void visit_batch(cursor *at, pass p, ptrdiff_t first, int count, int l
     prefetch_batch(at, p.flags, first, count, columns);
     if (p.flags & COUNTS_SIDE) v.side = opens ? v_splat(CK_ROUNDER) : at->running.side.high;
     p.visit(&v, count, &at->state, tune);
-    if (p.flags & WRITES) EACH(i) v_store_upto(nth(at->out, first + i), i == count - 1 ? last_lanes : lanes, v.out[i]);
+    if (p.flags & WRITES)
+        EACH(i) v_store_upto(nth(at->out, first + i), i == count - 1 ? last_lanes : lanes, v.out[i]);
     if (p.flags & (PEAKS | SUMS)) add_part(&at->running.main, v.main, p.flags & (PEAKS | SUMS), opens);
     if (p.flags & COUNTS_SIDE) at->running.side.high = v.side;
     if (p.flags & SUMS_SIDE) add_part(&at->running.side, v.side, SUMS, opens);
@@ -167,7 +128,8 @@ CK_INLINE void skip(cursor *at, pass p, ptrdiff_t vectors) {
 }
 
 /* The ragged end goes first: it opens the totals, and its latency hides behind the whole batches. */
-CK_INLINE void visit_run(CURSORS, passes p, size_t vectors, int lanes, int last_lanes, int columns, const tuning *tune) {
+CK_INLINE void visit_run(CURSORS, passes p, size_t vectors, int lanes, int last_lanes, int columns,
+                         const tuning *tune) {
     size_t batches = (vectors - 1) / CK_BATCH, rest = vectors - batches * CK_BATCH;
     ptrdiff_t end = (ptrdiff_t)(batches * CK_BATCH);
     if (rest == 1) EACH_PASS(visit_batch, end, 1, lanes, last_lanes, 1, columns, tune);
@@ -180,41 +142,10 @@ CK_INLINE void visit_run(CURSORS, passes p, size_t vectors, int lanes, int last_
     }
 }
 
-/* Folds rows in pairs until lane r holds the total of rows[r]. One row at a time, each fold would
- * wait for the last. The lanes past `count` repeat others. */
-CK_INLINE long_sum fold_rows(const vec *rows, int count, int kind) {
-    long_sum level[CK_LANES];
-    level[0] = (long_sum){rows[0], v_zero()};
-    CK_UNROLL for (int width = CK_LANES; width > 1; width /= 2, count = (count + 1) / 2) {
-        CK_UNROLL for (int i = 0; i < width / 2; i++) {
-            if (i && 2 * i >= count) break;
-            int other = 2 * i + (2 * i + 1 < count);
-            long_sum a = width == CK_LANES ? (long_sum){rows[2 * i], v_zero()} : level[2 * i];
-            long_sum b = width == CK_LANES ? (long_sum){rows[other], v_zero()} : level[other];
-            long_sum evens = {v_evens(a.high, b.high), v_evens(a.low, b.low)};
-            long_sum odds = {v_odds(a.high, b.high), v_odds(a.low, b.low)};
-            /* The error budget allows for one rounding, and the first level has half of the folds. */
-            if (kind != SUMS || width == CK_LANES) level[i] = (long_sum){combine(evens.high, odds.high, kind), v_zero()};
-            else if (width == CK_LANES / 2) level[i] = sum_of_two(evens.high, odds.high);
-            else level[i] = sum_merge(evens, odds);
-        }
-    }
-    return level[0];
-}
-
-#define FOLD(name, kind)                                                                    \
-    static CK_NOINLINE void name(long_sum *to, const vec *rows, int count) {                \
-        if (count == CK_LANES) *to = fold_rows(rows, CK_LANES, kind);                       \
-        else *to = count == 1 ? fold_rows(rows, 1, kind) : fold_rows(rows, count, kind);    \
-    }
-FOLD(fold_peaks, PEAKS)
-FOLD(fold_sums, SUMS)
-FOLD(fold_counts, COUNTS_SIDE)
-
 CK_INLINE void begin_row(cursor *at, pass p, ptrdiff_t group, int lane) {
 #define SPREAD(field) v_splat(((const real *)&at->states[group].field)[lane])
-    at->state = (slice_state){SPREAD(peak), SPREAD(offset), SPREAD(scale), SPREAD(held),
-                              {SPREAD(window.bias), SPREAD(window.floor)}};
+    at->state = (slice_state){
+        SPREAD(peak), SPREAD(offset), SPREAD(scale), SPREAD(held), {SPREAD(window.bias), SPREAD(window.floor)}};
 #undef SPREAD
     move_to(at, p.flags, group * CK_LANES + lane, 0, 0);
 }
@@ -262,7 +193,8 @@ CK_INLINE void end_band(cursor *at, pass p, ptrdiff_t row, ptrdiff_t group) {
     if (p.flags & SUMS_SIDE) totals->side = row ? sum_merge(totals->side, band.side) : band.side;
 }
 
-CK_INLINE void sweep_band(CURSORS, passes p, ptrdiff_t row, ptrdiff_t rows, ptrdiff_t group, int lanes, const tuning *tune) {
+CK_INLINE void sweep_band(CURSORS, passes p, ptrdiff_t row, ptrdiff_t rows, ptrdiff_t group, int lanes,
+                          const tuning *tune) {
     EACH_PASS(begin_band, row, group);
     visit_run(at, at2, at3, p, (size_t)rows, lanes, lanes, 1, tune);
     EACH_PASS(end_band, row, group);
@@ -301,19 +233,6 @@ CK_INLINE void sweep(const ck_sweep *request, visitor *visit, int flags) {
 CK_INLINE void sweep_either(const ck_sweep *request, visitor *visit, int flags) {
     if (request->slices->general) sweep(request, visit, flags | GENERAL);
     else sweep(request, visit, flags);
-}
-
-static void merge_totals(ck_phase phase, void *into, const void *from, ptrdiff_t slices) {
-    slice_totals *a = into;
-    const slice_totals *b = from;
-    for (; slices > 0; slices -= CK_LANES, a++, b++) {
-        if (phase == CK_PEAK) {
-            a->main.high = v_max(a->main.high, b->main.high);
-            a->side.high = v_max(a->side.high, b->side.high);
-        } else {
-            *a = (slice_totals){sum_merge(a->main, b->main), sum_merge(a->side, b->side)};
-        }
-    }
 }
 
 #endif

@@ -51,5 +51,9 @@ CK_INLINE void transpose(ck_matrix matrix, real *wide, ptrdiff_t rows, ptrdiff_t
     }
 }
 
-static void to_columns(ck_matrix tall, void *wide, ptrdiff_t rows, ptrdiff_t run) { transpose(tall, wide, rows, run, 1); }
-static void from_columns(ck_matrix tall, void *wide, ptrdiff_t rows, ptrdiff_t run) { transpose(tall, wide, rows, run, 0); }
+static void to_columns(ck_matrix tall, void *wide, ptrdiff_t rows, ptrdiff_t run) {
+    transpose(tall, wide, rows, run, 1);
+}
+static void from_columns(ck_matrix tall, void *wide, ptrdiff_t rows, ptrdiff_t run) {
+    transpose(tall, wide, rows, run, 0);
+}

@@ -10,7 +10,8 @@
 
 CK_INLINE void horner(vec *sum, const vec *x, int count, const real *coefficients, int terms) {
     EACH(i) sum[i] = v_splat(coefficients[0]);
-    CK_UNROLL for (int term = 1; term < terms; term++) EACH(i) sum[i] = v_mul_add(sum[i], x[i], v_splat(coefficients[term]));
+    CK_UNROLL for (int term = 1; term < terms; term++) EACH(i) sum[i] =
+        v_mul_add(sum[i], x[i], v_splat(coefficients[term]));
 }
 
 #define POLYNOMIAL(sum, x, count, coefficients) horner(sum, x, count, coefficients, sizeof(coefficients) / sizeof(real))

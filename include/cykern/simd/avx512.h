@@ -44,9 +44,11 @@ CK_INLINE vec v_count(vec count, vmask m) {
 
 CK_INLINE vec every_other(vec a, vec b, int first) {
     typedef real_bits indices __attribute__((vector_size(64)));
-    indices even = {0, 2, 4, 6, 8, 10, 12, 14,
+    indices even = {0,  2,  4,  6,  8,
+                    10, 12, 14,
 #if CK_BITS == 32
-                    16, 18, 20, 22, 24, 26, 28, 30
+                    16, 18, 20, 22, 24,
+                    26, 28, 30
 #endif
     };
     return X86(permutex2var)(a, (__m512i)(even + (real_bits)first), b);

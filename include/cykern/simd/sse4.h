@@ -12,8 +12,7 @@ CK_INLINE void store_quads(real *p, ptrdiff_t stride CK_UNUSED, vec v) { store_q
 #include "x86.h"
 
 CK_INLINE vec v_load_part(const real *p, int count, vec fill) {
-    CK_UNROLL for (int lane = 0; lane < CK_LANES - 1; lane++)
-        if (lane < count) fill[lane] = p[lane];
+    CK_UNROLL for (int lane = 0; lane < CK_LANES - 1; lane++) if (lane < count) fill[lane] = p[lane];
     return fill;
 }
 
@@ -22,9 +21,11 @@ CK_INLINE vmask v_less(vec a, vec b) { return X86(cmplt)(a, b); }
 CK_INLINE vmask v_equal(vec a, vec b) { return X86(cmpeq)(a, b); }
 CK_INLINE int v_any(vmask m) { return X86(movemask)(m) != 0; }
 CK_INLINE vec v_select(vmask m, vec yes, vec no) { return X86(blendv)(no, yes, m); }
-CK_INLINE vec v_keep_if(vmask m, vec v) { return X86(and)(m, v); }
+CK_INLINE vec v_keep_if(vmask m, vec v) { return X86 (and)(m, v); }
 CK_INLINE vec v_zero_if(vmask m, vec v) { return X86(andnot)(m, v); }
-CK_INLINE vec v_count(vec count, vmask m) { return (vec)CK_BY_TYPE(_mm_sub_epi32, _mm_sub_epi64)((__m128i)count, (__m128i)m); }
+CK_INLINE vec v_count(vec count, vmask m) {
+    return (vec)CK_BY_TYPE(_mm_sub_epi32, _mm_sub_epi64)((__m128i)count, (__m128i)m);
+}
 CK_INLINE vec v_evens(vec a, vec b) { return X86(shuffle)(a, b, CK_BY_TYPE(0x88, 0)); }
 CK_INLINE vec v_odds(vec a, vec b) { return X86(shuffle)(a, b, CK_BY_TYPE(0xdd, 3)); }
 

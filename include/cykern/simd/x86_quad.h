@@ -8,8 +8,7 @@ CK_INLINE quad load_quad(const real *p) { return TYPED(_mm_loadu)(p); }
 CK_INLINE void store_quad(real *p, quad q) { TYPED(_mm_storeu)(p, q); }
 
 CK_INLINE void store_quad_part(real *p, int count, quad q) {
-    CK_UNROLL for (int lane = 0; lane < CK_BY_TYPE(3, 1); lane++)
-        if (lane < count) p[lane] = q[lane];
+    CK_UNROLL for (int lane = 0; lane < CK_BY_TYPE(3, 1); lane++) if (lane < count) p[lane] = q[lane];
 }
 
 CK_INLINE uint64_t quads_differ(const void *a, const void *b) {

@@ -58,6 +58,6 @@ static void cross_entropy_sweep_together(const ck_sweep *requests) {
 }
 
 static const ck_axis_kernel cross_entropy_kernel = {
-    "cross_entropy", cross_entropy_advance, cross_entropy_sweep, cross_entropy_sweep_together, CK_PEAK, 2,
-    .reduces = 1, .short_row = SHORT_ROW_FOR_EXP, .picoseconds = 4000,
+    "cross_entropy", cross_entropy_advance,          cross_entropy_sweep, cross_entropy_sweep_together, CK_PEAK, 2,
+    .reduces = 1,    .short_row = SHORT_ROW_FOR_EXP, .picoseconds = 4000,
 };

@@ -14,13 +14,15 @@ VISITOR(visit_magnitude) {
 VISITOR(visit_square) {
     vec *x = v->x, pairs[CK_BATCH / 2];
     /* The cap keeps infinities from turning the compensated sum into NaN. */
-    if (tune->general) EACH(i) x[i] = v_min(v_splat(8), v_abs(v_mul_subnormal(x[i], state->held)));
+    if (tune->general)
+        EACH(i) x[i] = v_min(v_splat(8), v_abs(v_mul_subnormal(x[i], state->held)));
     EACH(i) pairs[i / 2] = i % 2 ? v_mul_add(x[i], x[i], pairs[i / 2]) : x[i] * x[i];
     v->main = combine_batch(pairs, (count + 1) / 2, SUMS);
 }
 
 VISITOR(visit_unit) {
-    if (tune->general) EACH(i) v->x[i] = v_mul_subnormal(v->x[i], state->held);
+    if (tune->general)
+        EACH(i) v->x[i] = v_mul_subnormal(v->x[i], state->held);
     EACH(i) v->out[i] = v_mul_subnormal(v->x[i], state->scale);
 }
 
@@ -70,11 +72,19 @@ static void l2_normalize_sweep(ck_phase phase, const ck_sweep *request) {
 }
 
 static void l2_normalize_sweep_together(const ck_sweep *requests) {
-    sweep_passes(requests, (passes){.first = {visit_square, SUMS | PADS_ZERO | FETCHES_X},
-                                    {visit_unit, WRITES | PADS_ZERO | FETCHES_OUT}}, 0);
+    sweep_passes(
+        requests,
+        (passes){.first = {visit_square, SUMS | PADS_ZERO | FETCHES_X}, {visit_unit, WRITES | PADS_ZERO | FETCHES_OUT}},
+        0);
 }
 
 static const ck_axis_kernel l2_normalize_kernel = {
-    "l2_normalize", l2_normalize_advance, l2_normalize_sweep, l2_normalize_sweep_together, CK_SUM, 2,
-    .short_row = CK_LANES == 1 ? 0 : 12 + CK_LANES / 2, .picoseconds = 2000,
+    "l2_normalize",
+    l2_normalize_advance,
+    l2_normalize_sweep,
+    l2_normalize_sweep_together,
+    CK_SUM,
+    2,
+    .short_row = CK_LANES == 1 ? 0 : 12 + CK_LANES / 2,
+    .picoseconds = 2000,
 };

@@ -16,6 +16,13 @@ static ck_phase logsumexp_advance(ck_phase finished, ck_slices *slices, const vo
 }
 
 static const ck_axis_kernel logsumexp_kernel = {
-    "logsumexp", logsumexp_advance, sweep_peak_or_rest, sweep_peak_and_rest, CK_PEAK, 2,
-    .reduces = 1, .short_row = SHORT_ROW_FOR_EXP, .picoseconds = 4000,
+    "logsumexp",
+    logsumexp_advance,
+    sweep_peak_or_rest,
+    sweep_peak_and_rest,
+    CK_PEAK,
+    2,
+    .reduces = 1,
+    .short_row = SHORT_ROW_FOR_EXP,
+    .picoseconds = 4000,
 };

@@ -17,6 +17,6 @@ static ck_phase peak_and_rest_advance(ck_phase finished, ck_slices *slices, cons
 }
 
 static const ck_axis_kernel peak_and_rest_kernel = {
-    "peak_and_rest", peak_and_rest_advance, sweep_peak_or_rest, sweep_peak_and_rest, CK_PEAK, 2,
-    .reduces = 1, .short_row = SHORT_ROW_FOR_EXP, .picoseconds = 4000,
+    "peak_and_rest", peak_and_rest_advance,          sweep_peak_or_rest,  sweep_peak_and_rest, CK_PEAK, 2,
+    .reduces = 1,    .short_row = SHORT_ROW_FOR_EXP, .picoseconds = 4000,
 };

@@ -6,7 +6,9 @@ VISITOR(visit_term) {
     v->main = combine_batch(v->out, count, SUMS);
 }
 
-VISITOR(visit_stored_term) { EACH(i) v->out[i] = v->x[i] * state->scale; }
+VISITOR(visit_stored_term) {
+    EACH(i) v->out[i] = v->x[i] * state->scale;
+}
 
 VISITOR(visit_probability) {
     terms_of(v->out, v->x, count, state, tune);
@@ -32,11 +34,21 @@ static void softmax_sweep(ck_phase phase, const ck_sweep *request) {
 }
 
 static void softmax_sweep_together(const ck_sweep *requests) {
-    sweep_passes(requests, (passes){{visit_value, PEAKS | FETCHES_X}, {visit_term, SUMS | WRITES | FETCHES_OUT},
-                                    {visit_stored_term, READS_OUT | WRITES}}, 0);
+    sweep_passes(requests,
+                 (passes){{visit_value, PEAKS | FETCHES_X},
+                          {visit_term, SUMS | WRITES | FETCHES_OUT},
+                          {visit_stored_term, READS_OUT | WRITES}},
+                 0);
 }
 
 static const ck_axis_kernel softmax_kernel = {
-    "softmax", softmax_advance, softmax_sweep, softmax_sweep_together, CK_PEAK, 3,
-    .emits_from_out = 1, .short_row = SHORT_ROW_FOR_EXP, .picoseconds = 4000,
+    "softmax",
+    softmax_advance,
+    softmax_sweep,
+    softmax_sweep_together,
+    CK_PEAK,
+    3,
+    .emits_from_out = 1,
+    .short_row = SHORT_ROW_FOR_EXP,
+    .picoseconds = 4000,
 };

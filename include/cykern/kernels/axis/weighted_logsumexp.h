@@ -99,6 +99,6 @@ static void weighted_logsumexp_sweep(ck_phase phase, const ck_sweep *request) {
 }
 
 static const ck_axis_kernel weighted_logsumexp_kernel = {
-    "weighted_logsumexp", weighted_logsumexp_advance, weighted_logsumexp_sweep, NULL, CK_PEAK, 1,
-    .reduces = 1, .short_row = SHORT_ROW_FOR_EXP, .picoseconds = 12000,
+    "weighted_logsumexp", weighted_logsumexp_advance,     weighted_logsumexp_sweep, NULL, CK_PEAK, 1,
+    .reduces = 1,         .short_row = SHORT_ROW_FOR_EXP, .picoseconds = 12000,
 };

@@ -22,9 +22,10 @@ CK_INLINE extended load_extended(const double *mantissa, const double *exponent,
 }
 
 /* The trail gets the share of each state's sum that came from a label: the one before a blank, and a label itself. */
-CK_INLINE void sum_paths_with(const ck_lattice l, const double *emissions, ptrdiff_t first, ptrdiff_t last, ck_trail trail,
-                              int leaves_trail) {
-    vec blank_mantissa = v_splat(emissions[2 * l.blank_column]), blank_exponent = v_splat(emissions[2 * l.blank_column + 1]);
+CK_INLINE void sum_paths_with(const ck_lattice l, const double *emissions, ptrdiff_t first, ptrdiff_t last,
+                              ck_trail trail, int leaves_trail) {
+    vec blank_mantissa = v_splat(emissions[2 * l.blank_column]),
+        blank_exponent = v_splat(emissions[2 * l.blank_column + 1]);
     DOWN_THE_PAIRS(at) {
         CK_UNROLL for (int lane = 0; lane < CK_LANES; lane++)
             memcpy(l.spread + 2 * (at + lane), emissions + 2 * l.column[at + lane], 2 * sizeof(double));
@@ -34,7 +35,8 @@ CK_INLINE void sum_paths_with(const ck_lattice l, const double *emissions, ptrdi
         extended blank = load_extended(l.blank, l.blank_exponent, at);
         extended to_blank = add_extended(blank, load_extended(l.label, l.label_exponent, at - 1), &from_before);
         vmask open = v_equal(v_load(l.barrier + at), v_zero());
-        extended entering = {v_select(open, to_blank.mantissa, blank.mantissa), v_select(open, to_blank.exponent, blank.exponent)};
+        extended entering = {v_select(open, to_blank.mantissa, blank.mantissa),
+                             v_select(open, to_blank.exponent, blank.exponent)};
         extended to_label = add_extended(entering, load_extended(l.label, l.label_exponent, at), &from_itself);
         vec low = v_load(l.spread + 2 * at), high = v_load(l.spread + 2 * at + CK_LANES);
         v_store(l.blank + at, to_blank.mantissa * blank_mantissa);
@@ -49,7 +51,8 @@ CK_INLINE void sum_paths_with(const ck_lattice l, const double *emissions, ptrdi
     }
 }
 
-static void sum_paths(const ck_lattice *lattice, const double *emissions, ptrdiff_t first, ptrdiff_t last, ck_trail trail) {
+static void sum_paths(const ck_lattice *lattice, const double *emissions, ptrdiff_t first, ptrdiff_t last,
+                      ck_trail trail) {
     if (trail.blank) sum_paths_with(*lattice, emissions, first, last, trail, 1);
     else sum_paths_with(*lattice, emissions, first, last, trail, 0);
 }
@@ -69,7 +72,8 @@ static void renormalize(const ck_lattice *l, ptrdiff_t first, ptrdiff_t last) {
 
 /* Posteriors flow back in the proportions that the sums flowed forward. They lie in [0, 1], so they
  * need no exponents, and each frame's add up to 1. */
-static void retrace_sums(const ck_lattice *lattice, ck_trail posterior, ptrdiff_t first, ptrdiff_t last, ck_trail trail) {
+static void retrace_sums(const ck_lattice *lattice, ck_trail posterior, ptrdiff_t first, ptrdiff_t last,
+                         ck_trail trail) {
     const double *barrier = lattice->barrier;
     double *to_label_before = lattice->spread;
     DOWN_THE_PAIRS(at) {
@@ -80,7 +84,8 @@ static void retrace_sums(const ck_lattice *lattice, ck_trail posterior, ptrdiff_
         v_store(posterior.label + at, stayed);
         v_store(to_label_before + at, crossed);
     }
-    DOWN_THE_PAIRS(at) v_store(posterior.label + at - 1, v_load(posterior.label + at - 1) + v_load(to_label_before + at));
+    DOWN_THE_PAIRS(at)
+        v_store(posterior.label + at - 1, v_load(posterior.label + at - 1) + v_load(to_label_before + at));
 }
 
 /* The trail gets how many states back the best predecessor lies: 0 or 1 for a blank, up to 2 for a label. */
@@ -96,12 +101,14 @@ CK_INLINE void best_path_with(const ck_lattice l, const double *logits, ptrdiff_
         v_store(l.label + at, v_max(label, entering) + v_load(emitted));
         if (leaves_trail) {
             v_store(trail.blank + at, v_keep_if(v_less(blank, before), one));
-            v_store(trail.label + at, v_keep_if(v_less(label, entering), one + v_keep_if(v_less(blank, skipping), one)));
+            v_store(trail.label + at,
+                    v_keep_if(v_less(label, entering), one + v_keep_if(v_less(blank, skipping), one)));
         }
     }
 }
 
-static void best_path(const ck_lattice *lattice, const double *logits, ptrdiff_t first, ptrdiff_t last, ck_trail trail) {
+static void best_path(const ck_lattice *lattice, const double *logits, ptrdiff_t first, ptrdiff_t last,
+                      ck_trail trail) {
     if (trail.blank) best_path_with(*lattice, logits, first, last, trail, 1);
     else best_path_with(*lattice, logits, first, last, trail, 0);
 }

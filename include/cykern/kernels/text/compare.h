@@ -17,8 +17,13 @@ CK_INLINE int64_t padded_verdict(ck_span a, ck_span b, question asked) {
 }
 
 /* Variations on a form. */
-enum { EVEN = 1 /* equal widths */, WIDE = 2 /* more than a cache line */, SLACK = 4 /* of every string */, ANY_FORM = 8,
-       RARELY_EQUAL = 16 };
+enum {
+    EVEN = 1 /* equal widths */,
+    WIDE = 2 /* more than a cache line */,
+    SLACK = 4 /* of every string */,
+    ANY_FORM = 8,
+    RARELY_EQUAL = 16
+};
 
 CK_INLINE void compare_run(ck_texts a, ck_texts b, ptrdiff_t count, int64_t *restrict verdicts, ck_text_form a_form,
                            ck_text_form b_form, int traits, question asked) {
@@ -32,19 +37,24 @@ CK_INLINE void compare_run(ck_texts a, ck_texts b, ptrdiff_t count, int64_t *res
             }
         }
         if (traits & ANY_FORM) verdicts[i] = span_verdict(&x, &y, asked);
-        else if (traits & RARELY_EQUAL && x.size != y.size && x.encoding & y.encoding & ~(CK_ABSENT | CK_FOREIGN | CK_HAS_SLACK)) verdicts[i] = 1;
-        else if (a_form == CK_SPANS) verdicts[i] = span_verdict((const void *)(a.items + i * a.step), (const void *)(b.items + i * b.step), asked);
+        else if (traits & RARELY_EQUAL && x.size != y.size &&
+                 x.encoding & y.encoding & ~(CK_ABSENT | CK_FOREIGN | CK_HAS_SLACK))
+            verdicts[i] = 1;
+        else if (a_form == CK_SPANS)
+            verdicts[i] =
+                span_verdict((const void *)(a.items + i * a.step), (const void *)(b.items + i * b.step), asked);
         else if (traits & EVEN) verdicts[i] = difference(x.data, y.data, a.width, asked, traits & SLACK);
         else if (a_form == CK_PADDED) verdicts[i] = padded_verdict(x, y, asked);
         else verdicts[i] = verdict_of(x, y, asked, traits & SLACK || x.encoding & y.encoding & CK_HAS_SLACK);
     }
 }
 
-CK_INLINE void compare_forms(const ck_texts *a, const ck_texts *b, ptrdiff_t count, int ordering, uint8_t *restrict outcomes,
-                             ck_text_form a_form, ck_text_form b_form, int traits) {
+CK_INLINE void compare_forms(const ck_texts *a, const ck_texts *b, ptrdiff_t count, int ordering,
+                             uint8_t *restrict outcomes, ck_text_form a_form, ck_text_form b_form, int traits) {
     int64_t verdicts[CK_TEXT_BATCH];
     if (!ordering) compare_run(*a, *b, count, verdicts, a_form, b_form, traits, ANY_DIFFERENCE);
-    else if (a_form == CK_PADDED && a->encoding == CK_UCS4) compare_run(*a, *b, count, verdicts, a_form, b_form, traits, ORDER_OF_UCS4);
+    else if (a_form == CK_PADDED && a->encoding == CK_UCS4)
+        compare_run(*a, *b, count, verdicts, a_form, b_form, traits, ORDER_OF_UCS4);
     else compare_run(*a, *b, count, verdicts, a_form, b_form, traits, ORDER_OF_BYTES);
     for (ptrdiff_t i = 0; i < count; i++) {
         int64_t verdict = verdicts[i], outcome = verdict < 0 ? CK_LESS : verdict ? CK_GREATER : CK_EQUAL;
@@ -71,7 +81,8 @@ CK_INLINE void find_equal(ck_texts a, ck_span wanted, ptrdiff_t count, uint8_t *
     } else {
         int size = form == CK_OFFSETS32 ? 4 : 8;
         for (ptrdiff_t i = 0; i < count; i++) {
-            uint32_t start = (uint32_t)read_offset(a.items + size * i, size), end = (uint32_t)read_offset(a.items + size * (i + 1), size);
+            uint32_t start = (uint32_t)read_offset(a.items + size * i, size),
+                     end = (uint32_t)read_offset(a.items + size * (i + 1), size);
             suspects[i] = end - start == (uint32_t)wanted.size;
         }
     }
@@ -100,10 +111,10 @@ CK_INLINE void compare_arrow(const ck_texts *a, const ck_texts *b, ptrdiff_t cou
         return;
     }
     /* Offsets only grow. */
-    if (NEEDS_SLACK && form != CK_VIEWS && read_text(a, 0, form).encoding & read_text(b, 0, form).encoding & CK_HAS_SLACK)
+    if (NEEDS_SLACK && form != CK_VIEWS &&
+        read_text(a, 0, form).encoding & read_text(b, 0, form).encoding & CK_HAS_SLACK)
         compare_forms(a, b, count, ordering, outcomes, form, form, SLACK);
-    else
-        compare_forms(a, b, count, ordering, outcomes, form, form, 0);
+    else compare_forms(a, b, count, ordering, outcomes, form, form, 0);
 }
 
 /* Narrow items are each other's slack, after the first few. A repeated one is copied to get some. */
@@ -111,7 +122,8 @@ CK_INLINE void compare_narrow(const ck_texts *a, const ck_texts *b, ptrdiff_t co
     char copy[2 * CK_SLACK] = {0};
     ck_texts a_rest = ck_texts_from(a, CK_SLACK, 0), b_rest = ck_texts_from(b, CK_SLACK, 0);
     if (!b->step) b_rest.items = memcpy(copy + CK_SLACK, b->items, (size_t)b->width);
-    compare_forms(&a_rest, &b_rest, count - CK_SLACK, ordering, outcomes + CK_SLACK, CK_PADDED, CK_PADDED, EVEN | SLACK);
+    compare_forms(&a_rest, &b_rest, count - CK_SLACK, ordering, outcomes + CK_SLACK, CK_PADDED, CK_PADDED,
+                  EVEN | SLACK);
 }
 
 CK_INLINE void compare_padded(const ck_texts *a, const ck_texts *b, ptrdiff_t count, int ordering, uint8_t *outcomes) {
@@ -184,7 +196,9 @@ static void compare(const ck_texts *a, const ck_texts *b, ptrdiff_t count, int o
 static int decide(const uint8_t *restrict outcomes, ptrdiff_t count, int wanted, char *restrict out, ptrdiff_t step) {
     uint8_t seen = 0, mask = (uint8_t)wanted;
     for (ptrdiff_t i = 0; i < count; i++) seen |= outcomes[i];
-    if (step == 1) for (ptrdiff_t i = 0; i < count; i++) out[i] = (outcomes[i] & mask) != 0;
-    else for (ptrdiff_t i = 0; i < count; i++) out[i * step] = (outcomes[i] & mask) != 0;
+    if (step == 1)
+        for (ptrdiff_t i = 0; i < count; i++) out[i] = (outcomes[i] & mask) != 0;
+    else
+        for (ptrdiff_t i = 0; i < count; i++) out[i * step] = (outcomes[i] & mask) != 0;
     return seen;
 }

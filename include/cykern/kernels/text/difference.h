@@ -18,7 +18,9 @@ CK_INLINE uint32_t read_unit(const char *p, int size) {
 }
 
 /* A choice that compilers will not turn into a branch. */
-CK_INLINE ptrdiff_t pick(int condition, ptrdiff_t yes, ptrdiff_t no) { return no ^ ((yes ^ no) & -(ptrdiff_t)condition); }
+CK_INLINE ptrdiff_t pick(int condition, ptrdiff_t yes, ptrdiff_t no) {
+    return no ^ ((yes ^ no) & -(ptrdiff_t)condition);
+}
 
 CK_INLINE int64_t sign_of_difference(uint64_t a, uint64_t b) { return (a > b) - (a < b); }
 
@@ -58,11 +60,13 @@ CK_INLINE int64_t difference_in_words(const char *a, const char *b, ptrdiff_t si
     int tiny = size < 4;
     int64_t bytes = asked == ORDER_OF_UCS4 ? 0 : (int64_t)read_three(a, size) - read_three(b, size);
     ptrdiff_t last = ck_max(size - 4, 0), second = ck_min(4, last), third = ck_min(8, last);
-    a = (const char *)pick(tiny, (ptrdiff_t)ZEROS, (ptrdiff_t)a), b = (const char *)pick(tiny, (ptrdiff_t)ZEROS, (ptrdiff_t)b);
+    a = (const char *)pick(tiny, (ptrdiff_t)ZEROS, (ptrdiff_t)a),
+    b = (const char *)pick(tiny, (ptrdiff_t)ZEROS, (ptrdiff_t)b);
     uint64_t a_front = read_words(a, 0, second, asked), a_back = read_words(a, third, last, asked);
     uint64_t b_front = read_words(b, 0, second, asked), b_back = read_words(b, third, last, asked);
     if (asked == ANY_DIFFERENCE) return (int64_t)((a_front ^ b_front) | (a_back ^ b_back)) | bytes;
-    return 2 * sign_of_difference(a_front, b_front) + sign_of_difference(a_back, b_back) + (bytes >> 63 | (bytes != 0)) * tiny;
+    return 2 * sign_of_difference(a_front, b_front) + sign_of_difference(a_back, b_back) +
+           (bytes >> 63 | (bytes != 0)) * tiny;
 }
 
 /* Like memcmp, within 256 either way; or for ANY_DIFFERENCE, any number but 0. With `slack`, the
@@ -71,7 +75,8 @@ CK_INLINE int64_t difference(const char *a, const char *b, ptrdiff_t size, quest
     ptrdiff_t at = 0;
 #ifdef CK_HAS_BYTE_MASKS
     for (uint64_t bits; CK_UNLIKELY(size - at > CK_BYTES); at += CK_BYTES)
-        if ((bits = b_differ(a + at, b + at))) return asked ? difference_at(a, b, at + __builtin_ctzll(bits), asked) : 1;
+        if ((bits = b_differ(a + at, b + at)))
+            return asked ? difference_at(a, b, at + __builtin_ctzll(bits), asked) : 1;
     return b_compare_part(a + at, b + at, size - at, (int)asked);
 #else
     if (size < CK_BYTES) {
@@ -98,7 +103,9 @@ CK_INLINE int64_t verdict_of(ck_span a, ck_span b, question asked, int slack) {
 /* Takes a code point off the front of a span that is not empty. */
 CK_INLINE uint32_t take_code_point(ck_span *text) {
     int size = text->encoding & (CK_UCS4 | CK_UCS4_BIG_ENDIAN) ? 4 : text->encoding == CK_UCS2 ? 2 : 1;
-    uint32_t point = size == 1 ? read_unit(text->data, 1) : size == 2 ? read_unit(text->data, 2) : read_unit(text->data, 4);
+    uint32_t point = size == 1   ? read_unit(text->data, 1)
+                     : size == 2 ? read_unit(text->data, 2)
+                                 : read_unit(text->data, 4);
     if (text->encoding == CK_UCS4_BIG_ENDIAN) point = __builtin_bswap32(point);
     if (text->encoding == CK_UTF8 && point >= 0xc0) {
         size = (int)ck_min(2 + (point >= 0xe0) + (point >= 0xf0), text->size);

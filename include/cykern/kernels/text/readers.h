@@ -19,7 +19,10 @@ CK_INLINE int is_present(const ck_texts *texts, ptrdiff_t i) {
 }
 
 CK_INLINE uint64_t read_index(const char *item, ptrdiff_t width) {
-    return width == 1 ? read_unit(item, 1) : width == 2 ? read_unit(item, 2) : width == 4 ? read_unit(item, 4) : (uint64_t)read_offset(item, 8);
+    return width == 1   ? read_unit(item, 1)
+           : width == 2 ? read_unit(item, 2)
+           : width == 4 ? read_unit(item, 4)
+                        : (uint64_t)read_offset(item, 8);
 }
 
 /* A padded string comes with its padding. A missing one comes as some string that is safe to read. */
@@ -32,7 +35,8 @@ CK_INLINE ck_span read_text(const ck_texts *texts, ptrdiff_t i, ck_text_form for
         ptrdiff_t size = pick(is_present(texts, i), (ptrdiff_t)read_offset(item, 4), 0);
         int apart = size > INLINE_VIEW;
         /* With no data buffers, buffers[0] is still there: it lists their sizes. */
-        uintptr_t far = (uintptr_t)texts->buffers[pick(apart, (ptrdiff_t)read_offset(item + 8, 4), 0)] + read_unit(item + 12, 4);
+        uintptr_t far =
+            (uintptr_t)texts->buffers[pick(apart, (ptrdiff_t)read_offset(item + 8, 4), 0)] + read_unit(item + 12, 4);
         int slack = (int)pick(apart, read_unit(item + 12, 4) >= CK_SLACK, texts->first_bit + i * !!texts->step > 0);
         return (ck_span){(const char *)pick(apart, (ptrdiff_t)far, (ptrdiff_t)(item + 4)), size,
                          texts->encoding | slack * CK_HAS_SLACK};
@@ -53,8 +57,10 @@ CK_INLINE int is_all_zeros(const char *data, ptrdiff_t size) {
 
 CK_INLINE ck_span without_padding(ck_span text) {
     while (text.size >= 16 && is_all_zeros(text.data + text.size - 16, 16)) text.size -= 16;
-    if (text.encoding == CK_BINARY) while (text.size && !text.data[text.size - 1]) text.size--;
-    else while (text.size && !read_unit(text.data + text.size - 4, 4)) text.size -= 4;
+    if (text.encoding == CK_BINARY)
+        while (text.size && !text.data[text.size - 1]) text.size--;
+    else
+        while (text.size && !read_unit(text.data + text.size - 4, 4)) text.size -= 4;
     return text;
 }
 
@@ -62,7 +68,8 @@ CK_INLINE ck_span without_padding(ck_span text) {
 static inline ck_span read_any(const ck_texts *texts, ptrdiff_t i) {
     if (texts->form == CK_INDICES) {
         uint64_t index = read_index(texts->items + i * texts->step, texts->width);
-        if (index >= texts->entries || !is_present(texts->dictionary, (ptrdiff_t)index)) return (ck_span){NULL, 0, CK_ABSENT};
+        if (index >= texts->entries || !is_present(texts->dictionary, (ptrdiff_t)index))
+            return (ck_span){NULL, 0, CK_ABSENT};
         texts = texts->dictionary;
         i = (ptrdiff_t)index;
     }
