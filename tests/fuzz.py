@@ -5,7 +5,6 @@
 Each case follows from its seed alone, so `python tests/fuzz.py SEED 1` repeats a failure.
 """
 
-import copy
 import sys
 
 import numpy as np
@@ -77,7 +76,7 @@ def words(rng, shape, binary):
     return (
         pool[0]
         if rng.random() < 0.15
-        else disguise(rng, np.array(pool, dtype)[rng.integers(len(pool), size=shape), ...])
+        else disguise(rng, np.array(pool, object)[rng.integers(len(pool), size=shape), ...].astype(dtype))
     )
 
 
@@ -204,7 +203,7 @@ def run_case(seed):
     name = NAMES[seed % len(NAMES)]
     inputs, attributes = make_case(name, rng)
     targets.use(one_of(rng, *cykern.simd_targets()))
-    originals = copy.deepcopy(inputs)
+    originals = [x.copy() if isinstance(x, np.ndarray) else x for x in inputs]
     try:
         reference = ops.run(name, *originals, place="reference", **attributes)
         if "out" in ops.get(name).attrs and rng.random() < 0.4:

@@ -1,6 +1,7 @@
 """The loss, gradient and alignment, against all paths, finite differences and a log-space reference."""
 
 import signal
+import sys
 import time
 
 import numpy as np
@@ -211,7 +212,7 @@ def test_alignment_fields():
 @pytest.mark.parametrize("function", [ctc.loss_and_grad, ctc.align])
 def test_what_cannot_fit_is_refused_at_once(function):
     with pytest.raises(MemoryError, match="GiB"):
-        function(np.broadcast_to(np.float32(0), (10**13, 4)), [1])
+        function(np.broadcast_to(np.float32(0), (min(10**13, sys.maxsize // 16), 4)), [1])
 
 
 LONG = np.broadcast_to(np.float32(0), (400_000, 4)), np.tile([1, 2], 50_000)

@@ -6,11 +6,12 @@ from libc.math cimport NAN, fabs, frexp, ldexp
 
 from .axis_job cimport run_job
 from .axis_slot cimport Job
-from .real_api cimport CK_MASK_DROPS, CK_MASK_KEEPS, ck_matrix, ck_settings
+from .real_api cimport CK_MASK_DROPS, CK_MASK_KEEPS, ck_matrix, ck_real_table, ck_settings
 from .rows cimport MOST_ROWS, Rows, find_axis_kernel, sweep_rows
 from .staging cimport Route, describe, is_plain_floats
 from .targets cimport real_table
 from .threads cimport Work, run_tasks
+from .tiling cimport transposes_rows
 from .walk cimport add, add_per_slice, allocate, begin, clashes, sort
 
 cnp.import_array()
@@ -76,7 +77,7 @@ cdef class Kernel:
             reduced = 1ULL << (<int>axis + array.ndim if <int>axis < 0 else <int>axis)
         if out is not None and (self.reduces or not is_plain_out(out, array)):
             return None
-        if out is None and is_one_small_tile(array, reduced, options):
+        if out is None and is_one_small_tile(array, reduced, options, self.index):
             result = self.run_one_tile(array, reduced, options)
         else:
             result = self.run(array, reduced, array.descr, options, out)
@@ -149,12 +150,17 @@ cdef class Kernel:
         describe(&job.out, out, add_per_slice(&job.walk, out) if self.reduces else add(&job.walk, out))
 
 
-cdef inline bint is_one_small_tile(cnp.ndarray x, unsigned long long reduced, Options options) noexcept:
+cdef inline bint is_one_small_tile(cnp.ndarray x, unsigned long long reduced, Options options, int kernel) noexcept:
+    """And one that the planner would take as rows too, so that the bits are the same."""
     cdef Py_ssize_t size = cnp.PyArray_SIZE(x)
     if (size > SMALL_SIZE or cnp.PyArray_ITEMSIZE(x) == 2 or not cnp.PyArray_ISCARRAY_RO(x) or options.wide
             or options.factor != 1):
         return False
-    return reduced == ALL_AXES or (reduced == 1ULL << (x.ndim - 1) and size <= MOST_ROWS * x.shape[x.ndim - 1])
+    cdef const ck_real_table *table = real_table(cnp.PyArray_ITEMSIZE(x) == 8)
+    cdef Py_ssize_t length = size if reduced == ALL_AXES else x.shape[x.ndim - 1]
+    cdef int short_row = table.axis_kernels[kernel].short_row
+    return ((reduced == ALL_AXES or reduced == 1ULL << (x.ndim - 1)) and size <= MOST_ROWS * length
+            and not transposes_rows(length, <int>size // <int>length, table.lanes, short_row))
 
 
 cdef void sweep_one_tile(void *argument, Py_ssize_t _task, int _worker) noexcept nogil:

@@ -13,3 +13,7 @@ cdef struct Tiling:
 
 cdef void plan_tiles(Tiling *tiling, Walk *walk, int itemsize, int lanes, int short_row,
                      bint in_place) noexcept nogil
+
+
+cdef inline bint transposes_rows(Py_ssize_t length, Py_ssize_t rows, int lanes, int short_row) noexcept nogil:
+    return length <= short_row and rows > 1 and 2 * rows >= lanes

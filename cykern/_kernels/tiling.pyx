@@ -25,7 +25,7 @@ cdef void plan_tiles(Tiling *tiling, Walk *walk, int itemsize, int lanes, int sh
     cdef bint kept_first = last.reduced, in_blocks = False
     in_place &= is_packed(walk, itemsize)
     tiling.transposed = False
-    if last.reduced and length <= short_row and 2 * slices >= lanes:
+    if last.reduced and transposes_rows(length, slices, lanes, short_row):
         # Short rows become columns.
         tiling.transposed = True
         wanted = max(min(tile // length, MOST_SLICES // 4), lanes)

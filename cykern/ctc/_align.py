@@ -39,8 +39,8 @@ def align(
     Examples
     --------
     >>> found = cykern.ctc.align(np.log([[0.1, 0.9], [0.2, 0.8], [0.7, 0.3], [0.6, 0.4]]), [1, 1])
-    >>> found.path, found.spans.tolist()
-    (array([1, 1, 0, 1]), [[0, 2], [3, 4]])
+    >>> found.path.tolist(), found.spans.tolist()
+    ([1, 1, 0, 1], [[0, 2], [3, 4]])
     """
     frames = Frames(logits, input_lengths, blank, time_major)
     report = check_progress(progress)

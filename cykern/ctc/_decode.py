@@ -44,8 +44,8 @@ def greedy_decode(
     Examples
     --------
     >>> found = cykern.ctc.greedy_decode(np.eye(3)[[1, 1, 0, 1, 2]])
-    >>> found.tokens, found.frames
-    (array([1, 1, 2]), array([0, 3, 4]))
+    >>> found.tokens.tolist(), found.frames.tolist()
+    ([1, 1, 2], [0, 3, 4])
     """
     frames = Frames(logits, input_lengths, blank, time_major)
     report = check_progress(progress)
@@ -136,8 +136,8 @@ class BeamSearch:
     >>> stream = cykern.ctc.BeamSearch(beam_width=8)
     >>> for chunk in np.split(9 * np.eye(3)[[1, 1, 0, 2]], 2):
     ...     stream.feed(chunk)
-    >>> stream.result()[0].tokens
-    array([1, 2])
+    >>> stream.result()[0].tokens.tolist()
+    [1, 2]
     """
 
     def __init__(

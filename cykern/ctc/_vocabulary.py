@@ -32,8 +32,8 @@ class Vocabulary:
     Examples
     --------
     >>> vocabulary = cykern.ctc.Vocabulary(["-", "|", "A", "B"])
-    >>> vocabulary.encode("ab a")
-    array([2, 3, 1, 2])
+    >>> vocabulary.encode("ab a").tolist()
+    [2, 3, 1, 2]
     >>> vocabulary.words(cykern.ctc.greedy_decode(np.eye(4)[[2, 3, 0, 1, 2]]), frame_seconds=0.5)
     [Word(text='AB', start=0.0, end=1.0, confidence=None), Word(text='A', start=2.0, end=2.5, confidence=None)]
     """

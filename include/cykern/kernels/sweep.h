@@ -127,20 +127,27 @@ CK_INLINE void skip(cursor *at, pass p, ptrdiff_t vectors) {
     if (p.flags & WRITES) at->out.data += vectors * at->out.stride;
 }
 
-/* The ragged end goes first: it opens the totals, and its latency hides behind the whole batches. */
-CK_INLINE void visit_run(CURSORS, passes p, size_t vectors, int lanes, int last_lanes, int columns,
-                         const tuning *tune) {
-    size_t batches = (vectors - 1) / CK_BATCH, rest = vectors - batches * CK_BATCH;
-    ptrdiff_t end = (ptrdiff_t)(batches * CK_BATCH);
-    if (rest == 1) EACH_PASS(visit_batch, end, 1, lanes, last_lanes, 1, columns, tune);
-    else if (rest == 2) EACH_PASS(visit_batch, end, 2, lanes, last_lanes, 1, columns, tune);
-    else if (rest == 3) EACH_PASS(visit_batch, end, 3, lanes, last_lanes, 1, columns, tune);
-    else EACH_PASS(visit_batch, end, 4, lanes, last_lanes, 1, columns, tune);
+/* Visits `batches` whole batches and `rest` more vectors. Those go first: they open the totals,
+ * and their latency hides behind the batches. */
+CK_INLINE void visit_run(CURSORS, passes p, size_t batches, int rest, int last_lanes, int columns, const tuning *tune) {
+    EACH_PASS(visit_batch, (ptrdiff_t)(batches * CK_BATCH), rest, CK_LANES, last_lanes, 1, columns, tune);
     for (; batches; batches--) {
-        EACH_PASS(visit_batch, 0, CK_BATCH, lanes, lanes, 0, columns, tune);
+        EACH_PASS(visit_batch, 0, CK_BATCH, CK_LANES, CK_LANES, 0, columns, tune);
         EACH_PASS(skip, CK_BATCH);
     }
 }
+
+/* Calls loop(..., batches, rest) with a constant `rest`, so that each case is a tight loop of its own. */
+#define SPLIT_INTO_BATCHES(vectors, loop, ...)             \
+    do {                                                   \
+        size_t whole = ((size_t)(vectors) - 1) / CK_BATCH; \
+        switch ((size_t)(vectors) - whole * CK_BATCH) {    \
+        case 1: loop(__VA_ARGS__, whole, 1); break;        \
+        case 2: loop(__VA_ARGS__, whole, 2); break;        \
+        case 3: loop(__VA_ARGS__, whole, 3); break;        \
+        default: loop(__VA_ARGS__, whole, 4);              \
+        }                                                  \
+    } while (0)
 
 CK_INLINE void begin_row(cursor *at, pass p, ptrdiff_t group, int lane) {
 #define SPREAD(field) v_splat(((const real *)&at->states[group].field)[lane])
@@ -166,16 +173,22 @@ CK_INLINE void end_rows(cursor *at, pass p, ptrdiff_t group, int count) {
     if (p.flags & SUMS_SIDE) fold_sums(&at->totals[group].side, at->rows->side, count);
 }
 
+CK_INLINE void visit_rows(CURSORS, passes p, ptrdiff_t group, int rows, int last_lanes, const tuning *tune,
+                          size_t batches, int rest) {
+    for (int lane = 0; lane < rows; lane++) {
+        EACH_PASS(begin_row, group, lane);
+        visit_run(at, at2, at3, p, batches, rest, last_lanes, 0, tune);
+        EACH_PASS(end_row, lane);
+    }
+}
+
 CK_INLINE void sweep_rows(CURSORS, passes p, ptrdiff_t count, const tuning *tune) {
     size_t last = (size_t)at->tile.length - 1;
     for (ptrdiff_t group = 0; group * CK_LANES < count; group++) {
-        int lanes = (int)ck_min(count - group * CK_LANES, CK_LANES);
-        for (int lane = 0; lane < lanes; lane++) {
-            EACH_PASS(begin_row, group, lane);
-            visit_run(at, at2, at3, p, last / CK_LANES + 1, CK_LANES, (int)(last % CK_LANES) + 1, 0, tune);
-            EACH_PASS(end_row, lane);
-        }
-        EACH_PASS(end_rows, group, lanes);
+        int rows = (int)ck_min(count - group * CK_LANES, CK_LANES);
+        SPLIT_INTO_BATCHES(last / CK_LANES + 1, visit_rows, at, at2, at3, p, group, rows, (int)(last % CK_LANES) + 1,
+                           tune);
+        EACH_PASS(end_rows, group, rows);
     }
 }
 
@@ -193,21 +206,32 @@ CK_INLINE void end_band(cursor *at, pass p, ptrdiff_t row, ptrdiff_t group) {
     if (p.flags & SUMS_SIDE) totals->side = row ? sum_merge(totals->side, band.side) : band.side;
 }
 
-CK_INLINE void sweep_band(CURSORS, passes p, ptrdiff_t row, ptrdiff_t rows, ptrdiff_t group, int lanes,
-                          const tuning *tune) {
+CK_INLINE void visit_band(CURSORS, passes p, ptrdiff_t row, ptrdiff_t groups, const tuning *tune, size_t batches,
+                          int rest) {
+    for (ptrdiff_t group = 0; group < groups; group++) {
+        EACH_PASS(begin_band, row, group);
+        visit_run(at, at2, at3, p, batches, rest, CK_LANES, 1, tune);
+        EACH_PASS(end_band, row, group);
+    }
+}
+
+CK_INLINE void visit_last_columns(CURSORS, passes p, ptrdiff_t row, ptrdiff_t rows, ptrdiff_t group, int lanes,
+                                  const tuning *tune) {
     EACH_PASS(begin_band, row, group);
-    visit_run(at, at2, at3, p, (size_t)rows, lanes, lanes, 1, tune);
+    EACH_PASS(visit_batch, 0, 1, lanes, lanes, 1, 1, tune);
+    for (; rows > 1 && (rows - 1) % CK_BATCH; rows--) EACH_PASS(visit_batch, rows - 1, 1, lanes, lanes, 0, 1, tune);
+    for (; rows > 1; rows -= CK_BATCH) EACH_PASS(visit_batch, rows - CK_BATCH, CK_BATCH, lanes, lanes, 0, 1, tune);
     EACH_PASS(end_band, row, group);
 }
 
-/* Rows that lie far apart are taken a few at a time, so that each cache line is used whole. */
+/* Rows that lie far apart are taken a band at a time, so that each cache line is used whole. */
 CK_INLINE void sweep_columns(CURSORS, passes p, ptrdiff_t count, const tuning *tune) {
-    ptrdiff_t length = at->tile.length, band = at->tile.band, whole = (ptrdiff_t)((size_t)count / CK_LANES);
+    ptrdiff_t length = at->tile.length, band = at->tile.band, groups = (ptrdiff_t)((size_t)count / CK_LANES);
     int last_lanes = (int)((size_t)count % CK_LANES);
     for (ptrdiff_t row = 0; row < length; row += band) {
         ptrdiff_t rows = ck_min(band, length - row);
-        for (ptrdiff_t group = 0; group < whole; group++) sweep_band(at, at2, at3, p, row, rows, group, CK_LANES, tune);
-        if (last_lanes) sweep_band(at, at2, at3, p, row, rows, whole, last_lanes, tune);
+        SPLIT_INTO_BATCHES(rows, visit_band, at, at2, at3, p, row, groups, tune);
+        if (last_lanes) visit_last_columns(at, at2, at3, p, row, rows, groups, last_lanes, tune);
     }
 }
 

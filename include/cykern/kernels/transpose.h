@@ -41,12 +41,12 @@ CK_INLINE void transpose(ck_matrix matrix, real *wide, ptrdiff_t rows, ptrdiff_t
                 move_one(tall + row * stride + column, wide + column * rows + row, to_columns);
     } else {
         /* The last block in each direction steps back to overlap its neighbour. */
-        for (ptrdiff_t next_row = 0; next_row < rows; next_row += CK_LANES) {
-            ptrdiff_t row = ck_min(next_row, rows - CK_LANES);
-            for (ptrdiff_t next_column = 0; next_column < run; next_column += CK_COLUMNS) {
-                ptrdiff_t column = ck_min(next_column, run - CK_COLUMNS);
-                move_block(tall + row * stride + column, stride, wide + column * rows + row, rows, to_columns);
-            }
+        for (ptrdiff_t next = 0; next < run; next += CK_COLUMNS) {
+            ptrdiff_t column = ck_min(next, run - CK_COLUMNS), last = rows - CK_LANES;
+            real *from = tall + column, *to = wide + column * rows;
+            for (ptrdiff_t row = 0; row < last; row += CK_LANES)
+                move_block(from + row * stride, stride, to + row, rows, to_columns);
+            move_block(from + last * stride, stride, to + last, rows, to_columns);
         }
     }
 }

@@ -34,7 +34,6 @@ CK_INLINE void v_store_part(real *p, int count CK_UNUSED, vec v) {
 #define CK_FUSES
 CK_INLINE vec v_mul_add(vec a, vec b, vec c) { return NEON(vfmaq)(c, a, b); }
 CK_INLINE vec v_mul_sub(vec a, vec b, vec c) { return NEON(vfmsq)(c, a, b); }
-CK_INLINE vec v_max(vec a, vec b) { return NEON(vmaxq)(a, b); }
 CK_INLINE vec v_min(vec a, vec b) { return NEON(vminq)(a, b); }
 CK_INLINE vmask v_less(vec a, vec b) { return NEON(vcltq)(a, b); }
 CK_INLINE vmask v_equal(vec a, vec b) { return NEON(vceqq)(a, b); }
@@ -44,6 +43,7 @@ CK_INLINE vec v_zero_if(vmask m, vec v) { return (vec)((vmask)v & ~m); }
 CK_INLINE vec v_count(vec count, vmask m) { return (vec)((vmask)count - m); }
 
 #ifdef __aarch64__
+CK_INLINE vec v_max(vec a, vec b) { return NEON(vmaxq)(a, b); }
 CK_INLINE vec v_sqrt(vec v) { return NEON(vsqrtq)(v); }
 CK_INLINE int v_any(vmask m) { return vmaxvq_u32((uint32x4_t)m) != 0; }
 CK_INLINE vec v_evens(vec a, vec b) { return NEON(vuzp1q)(a, b); }
@@ -51,6 +51,8 @@ CK_INLINE vec v_odds(vec a, vec b) { return NEON(vuzp2q)(a, b); }
 #else
 /* 32-bit NEON reads subnormals as zero, which the scalar unit does not. */
 #define CK_FLUSHES_INPUTS
+CK_INLINE vec v_max(vec a, vec b) { return v_select(v_less(b, a), a, b); }
+
 CK_INLINE vec v_mul_by_lane(vec a, vec b) {
     CK_UNROLL for (int lane = 0; lane < CK_LANES; lane++) {
         float product;
