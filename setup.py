@@ -75,7 +75,8 @@ class BuildKernels(build_ext):
                 extension.extra_objects = [job.result() for job in jobs]
                 extension.depends += extension.extra_objects
             if extension.name.endswith(".threads"):
-                extension.extra_compile_args += openmp
+                # Without OpenMP, Cython's code for prange sets a thread count that nothing reads.
+                extension.extra_compile_args += openmp or ["-Wno-unused-but-set-variable"]
                 extension.extra_link_args += openmp
         self.parallel = os.cpu_count()
         super().build_extensions()

@@ -3,11 +3,13 @@
 import math
 import operator
 import sys
+from collections import deque
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from ._interop import Array, is_instance, to_numpy
+from ._interop import Array, is_instance, is_lazy, to_numpy
+from ._shapes import broadcasts_to, shape_of
 
 Axis: TypeAlias = int | tuple[int, ...] | None
 DType: TypeAlias = np.dtype[Any]
@@ -15,15 +17,16 @@ DType: TypeAlias = np.dtype[Any]
 Mask: TypeAlias = tuple[Array, bool]
 
 FLOAT64 = np.dtype(np.float64)
+_SEQUENCES = (list, tuple, deque)
 
 
 def _holds_masked(values: Any) -> bool:
-    if not isinstance(values, (list, tuple)):
+    if not isinstance(values, _SEQUENCES):
         return is_instance(values, "numpy.ma", "MaskedArray")
     kinds = tuple(set(map(type, values)))
     if any(issubclass(kind, np.ma.MaskedArray) for kind in kinds):
         return True
-    return any(issubclass(kind, (list, tuple)) for kind in kinds) and any(map(_holds_masked, values))
+    return any(issubclass(kind, _SEQUENCES) for kind in kinds) and any(map(_holds_masked, values))
 
 
 def split_mask(value: Any, name: str, dtype: type | None = None) -> tuple[Array, Array | None]:
@@ -32,17 +35,34 @@ def split_mask(value: Any, name: str, dtype: type | None = None) -> tuple[Array,
         return value, None
     if "numpy.ma" not in sys.modules or not _holds_masked(value):
         return to_numpy(value, name, dtype), None
-    if isinstance(value, (list, tuple)):
+    if isinstance(value, _SEQUENCES):
         parts = [split_mask(part, name, dtype) for part in value]
         value = np.ma.stack([np.ma.array(data, mask=False if mask is None else mask) for data, mask in parts])
     return np.asarray(value, dtype), np.asarray(value.mask) if value.mask.any() else None
 
 
+def refuse_mask(mask: Array, name: str) -> None:
+    if mask.any():
+        raise ValueError(f"{name} has masked entries, which this function cannot leave out: fill them first")
+
+
 def unmasked(value: Any, name: str) -> Array:
     array, mask = split_mask(value, name)
     if mask is not None:
-        raise ValueError(f"{name} has masked entries, which this function cannot leave out: fill them first")
+        refuse_mask(mask, name)
     return array
+
+
+def as_lazy(value: Any, name: str, dtype: type | None = None) -> Any:
+    """As a Dask array, with its mask."""
+    if is_lazy(value):
+        return value
+    array, mask = split_mask(value, name, dtype)
+    if isinstance(value, (list, tuple)) and is_float(array.dtype):
+        array = array.astype(FLOAT64)
+    return sys.modules["dask.array"].from_array(
+        array if mask is None else np.ma.array(array, mask=mask), -1, asarray=False
+    )
 
 
 def is_float(dtype: DType) -> bool:
@@ -53,7 +73,7 @@ def float_type(array: Array, name: str, source: object = None) -> DType:
     """The result type for a real array that was made from `source`."""
     dtype = array.dtype
     if is_float(dtype):
-        return FLOAT64 if isinstance(source, (list, tuple)) else dtype if dtype.isnative else np.dtype(dtype.type)
+        return FLOAT64 if isinstance(source, _SEQUENCES) else dtype if dtype.isnative else np.dtype(dtype.type)
     if dtype.kind not in "iub":
         raise TypeError(f"{name} must hold float16, bfloat16, float32, float64, integers or bools, not {dtype}")
     return FLOAT64
@@ -114,23 +134,10 @@ def number(value: Any, name: str, *, least: float = -math.inf, above: bool = Fal
     return float(result)
 
 
-def broadcasts_to(shape: tuple[int, ...], target: tuple[int, ...]) -> bool:
-    return len(shape) <= len(target) and all(a in (1, b) for a, b in zip(shape[::-1], target[::-1], strict=False))
-
-
-def joint_shape(a: tuple[int, ...], b: tuple[int, ...]) -> tuple[int, ...]:
-    """Like numpy.broadcast_shapes, which stops at 32 dimensions."""
-    left, right = (1,) * (len(b) - len(a)) + a, (1,) * (len(a) - len(b)) + b
-    shape = tuple(n if m == 1 else m for m, n in zip(left, right, strict=True))
-    if not broadcasts_to(b, shape):
-        raise ValueError(f"a and b must broadcast together, but have shapes {a} and {b}")
-    return shape
-
-
 def check_where(where: Any, shape: tuple[int, ...]) -> None:
     if where.dtype != np.bool_:
         raise TypeError(f"where must be boolean, not {where.dtype}")
-    if not broadcasts_to(where.shape, shape):
+    if not broadcasts_to(shape_of(where), shape):
         raise ValueError(f"where must broadcast to the input's shape {shape}, but has shape {where.shape}")
 
 
@@ -155,4 +162,10 @@ def writable(out: Any, shape: tuple[int, ...], dtype: DType) -> Array | None:
         raise TypeError(f"out must have the result's type {dtype}, not {array.dtype}")
     if not array.flags.writeable:
         raise ValueError("out must be writable, but is read-only")
+    if (
+        0 in array.strides
+        and array.size
+        and any(n > 1 for n, step in zip(shape, array.strides, strict=True) if not step)
+    ):
+        raise ValueError("out must have a place for each element, but is broadcast")
     return array

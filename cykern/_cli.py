@@ -16,7 +16,9 @@ _ALIKE = {f"strings.{name}" for name in ("not_equal", "less_equal", "greater", "
 
 def _signature(operator: ops.Operator) -> str:
     attributes = [a.name if a.default is ops.REQUIRED else f"{a.name}={a.default!r}" for a in operator.attrs.values()]
-    return f"{operator.name}({', '.join([*operator.inputs, *attributes])})"
+    needed = len(operator.inputs) - operator.optional_inputs
+    inputs = [name if i < needed else f"{name}=None" for i, name in enumerate(operator.inputs)]
+    return f"{operator.name}({', '.join([*inputs, *attributes])})"
 
 
 def _parser() -> argparse.ArgumentParser:

@@ -54,9 +54,12 @@ def to_numpy(value: Any, name: str, dtype: type | None = None) -> Array:
     if hasattr(value, "__dlpack__") and not hasattr(value, "__array__"):
         return np.from_dlpack(value)
     try:
-        return np.asarray(value, dtype)
+        array = np.asarray(value, dtype)
     except ValueError as error:
         raise ValueError(f"{name} is not an array: {error}") from None
+    # NumPy holds integers beyond 64 bits as objects.
+    boxed = dtype is None and array.dtype.kind == "O" and isinstance(value, (int, list, tuple))
+    return array.astype(np.float64) if boxed and all(isinstance(item, (int, float)) for item in array.flat) else array
 
 
 def like(result: Any, *inputs: object) -> Any:

@@ -12,6 +12,7 @@ from ._interop import Array, Result, is_lazy, like, run_lazily
 from ._kernels import elementwise
 from ._kernels.axis import Kernel, LabelOutOfRange, Options
 from ._normalize import PLAIN, beta_options
+from ._shapes import Shape, check_label_shape, joint_shape, reduced_shape, shape_of
 
 LOGSUMEXP, WEIGHTED_LOGSUMEXP = Kernel("logsumexp"), Kernel("weighted_logsumexp")
 CROSS_ENTROPY = Kernel("cross_entropy")
@@ -78,21 +79,20 @@ def logsumexp(
         weights, weight_mask = check.split_mask(b, "b")
         dtype = check.promoted_type((array, "a", a), (weights, "b", b))
         # A Python number does not widen the result's type, but may not fit it.
-        if any(type(value) is float and not 1e-30 < abs(value) < 1e30 for value in (a, b)):
+        if any(isinstance(value, (int, float)) and not 1e-30 < abs(value) < 1e30 for value in (a, b)):
             options = _WIDE
-        kernel, shape = WEIGHTED_LOGSUMEXP, check.joint_shape(array.shape, weights.shape)
+        kernel, shape = WEIGHTED_LOGSUMEXP, joint_shape(array.shape, weights.shape)
         array = array if shape == array.shape else np.broadcast_to(array, shape)
     axes = check.reduced_axes(axis, array.ndim)
     masks = check.masks_for(array.shape, where, mask, weight_mask)
-    kept = _kept_shape(array, axes)
-    shape = _collapsed_shape(array, axes) if keepdims else kept
+    shape = reduced_shape(array.shape, axes, keepdims)
     target = check.writable(out, shape, dtype)
     if keepdims and target is not None:
         target = target.squeeze(axes)
     if array.size == 0:
         array, kernel, masks, weights = _nothing(array, axes), LOGSUMEXP, (), None
 
-    sign = np.empty(kept, dtype) if return_sign else None
+    sign = np.empty(reduced_shape(array.shape, axes), dtype) if return_sign else None
     result = kernel.run(array, check.axis_bits(axes), dtype, options, target, masks, weights, sign=sign)
     result = like(result.reshape(shape)[()], a, b) if out is None else out
     return result if sign is None else (result, like(sign.reshape(shape)[()], a, b))
@@ -123,7 +123,7 @@ def logaddexp(a: ArrayLike, b: ArrayLike, *, out: Any = None) -> Result:
         return run_lazily("logaddexp", a, b, out=out)
     first, second = check.unmasked(a, "a"), check.unmasked(b, "b")
     dtype = check.promoted_type((first, "a", a), (second, "b", b))
-    target = None if out is None else check.writable(out, check.joint_shape(first.shape, second.shape), dtype)
+    target = None if out is None else check.writable(out, joint_shape(first.shape, second.shape), dtype)
     result = LOGADDEXP.run(first, second, dtype, dtype == check.FLOAT64, target)
     return like(result if result.ndim else result[()], a, b) if out is None else out
 
@@ -161,7 +161,7 @@ def cross_entropy(
     array, chosen = check.unmasked(logits, "logits"), check.unmasked(labels, "labels")
     dtype = check.float_type(array, "logits", logits)
     axes = check.reduced_axes(check.integer(axis, "axis"), array.ndim)
-    check_labels(chosen, _kept_shape(array, axes))
+    check_labels(chosen, reduced_shape(array.shape, axes))
     if ignore_index is None:
         options = beta_options(beta)
     else:
@@ -176,26 +176,25 @@ def cross_entropy(
     return like(result if result.ndim else result[()], logits)
 
 
-def check_labels(labels: Any, shape: tuple[int, ...]) -> None:
+def check_labels(labels: Any, slices: Shape) -> None:
     if labels.dtype.kind not in "iu" and labels.size:
         raise TypeError(f"labels must be integers, not {labels.dtype}")
-    if labels.shape != shape:
-        raise ValueError(f"labels must have the shape of logits without the class axis, {shape}, not {labels.shape}")
+    check_label_shape(shape_of(labels), slices)
 
 
-def label_error(labels: Array, classes: int, ignore_index: int | None) -> ValueError:
-    index = np.argwhere(((labels < 0) | (labels >= classes)) & (labels != ignore_index))[0].tolist()
-    return ValueError(f"labels must be in [0, {classes}) or equal ignore_index, but labels{index} is {labels[*index]}")
+def bad_labels(labels: Array, classes: int, ignore_index: int | None) -> Array:
+    return np.argwhere(((labels < 0) | (labels >= classes)) & (labels != ignore_index))
 
 
-def _kept_shape(array: Array, axes: tuple[int, ...]) -> tuple[int, ...]:
-    return tuple([size for axis, size in enumerate(array.shape) if axis not in axes])
-
-
-def _collapsed_shape(array: Array, axes: tuple[int, ...]) -> tuple[int, ...]:
-    return tuple([1 if axis in axes else size for axis, size in enumerate(array.shape)])
+def label_error(labels: Array, classes: int, ignore_index: int | None, origin: ArrayLike = 0) -> ValueError:
+    """`origin` is the index at which these labels start, if they are a chunk."""
+    index = bad_labels(labels, classes, ignore_index)[0]
+    return ValueError(
+        f"labels must be in [0, {classes}) or equal ignore_index, "
+        f"but labels{np.add(index, origin).tolist()} is {labels[*index]}"
+    )
 
 
 def _nothing(array: Array, axes: tuple[int, ...]) -> Array:
     """Stands in for an empty array: each slice has one entry, which is left out."""
-    return np.broadcast_to(-np.inf, _collapsed_shape(array, axes))
+    return np.broadcast_to(-np.inf, reduced_shape(array.shape, axes, True))

@@ -9,15 +9,6 @@ from ._arguments import split_mask
 from ._interop import Array, is_instance
 from ._kernels import arrow, text
 
-_ARROW_NAMES = {
-    "u": "string",
-    "U": "large_string",
-    "vu": "string_view",
-    "z": "binary",
-    "Z": "large_binary",
-    "vz": "binary_view",
-    "n": "null",
-}
 _PANDAS_TYPES = [
     ("pandas", "Series"),
     ("pandas", "Index"),
@@ -25,6 +16,7 @@ _PANDAS_TYPES = [
     ("pandas.api.extensions", "ExtensionArray"),
 ]
 _PLACEHOLDER = bytes(1)
+_ARROW_TABLE = "+s"
 
 
 def missing_markers() -> tuple[object, ...]:
@@ -33,7 +25,7 @@ def missing_markers() -> tuple[object, ...]:
     return None, getattr(pandas, "NA", None), getattr(pandas, "NaT", None), getattr(masked, "masked", None)
 
 
-def _unwrap(value: Any) -> Any:
+def unwrap(value: Any) -> Any:
     """pandas exports to Arrow by copying, through pyarrow, unless the column is an Arrow one already."""
     if is_instance(value, "pyarrow", "Scalar"):
         return value.as_py()
@@ -54,16 +46,19 @@ class Strings:
         self.column: arrow.Column | None = None
         self.mask: Array | None = None
         if type(value) not in (np.ndarray, str, bytes, list):
-            value = _unwrap(value)
+            value = unwrap(value)
         if hasattr(value, "__arrow_c_array__") or hasattr(value, "__arrow_c_stream__"):
-            self.column = arrow.Column(value)
-            self.array: Array = np.ndarray(self.column.length, np.uint8, _PLACEHOLDER, strides=0)
-            letter = self.column.format[-1].lower() if self.column.format in _ARROW_NAMES else ""
-            self.kind = {"u": str, "z": bytes, "n": object}.get(letter)
-            return
+            column = arrow.Column(value)
+            # Data frames and xarray's arrays export a table, with their coordinates in it.
+            if column.format != _ARROW_TABLE or not hasattr(value, "__array__"):
+                self.column, self.kind = column, column.kind
+                self.array: Array = np.ndarray(column.length, np.uint8, _PLACEHOLDER, strides=0)
+                return
         # NumPy would drop the trailing NULs of Python's strings, and turn numbers among them into text.
         as_objects = isinstance(value, (str, bytes, list, tuple, float, np.floating)) or value is missing_markers()[-1]
         self.array, self.mask = split_mask(value, name, object if as_objects else None)
+        if self.array.dtype.kind == "f" and np.isnan(self.array).all():  # as pandas reads an empty column
+            self.array = np.broadcast_to(np.array(None), self.array.shape)
         self.kind = {"U": str, "T": str, "S": bytes, "O": object}.get(self.array.dtype.kind)
         if isinstance(value, (str, bytes)):
             self.kind = str if isinstance(value, str) else bytes
@@ -74,7 +69,7 @@ class Strings:
 
     def describe(self) -> str:
         if self.column is not None:
-            return "Arrow " + _ARROW_NAMES.get(self.column.format, f"format {self.column.format!r}")
+            return f"Arrow {self.column.type_name}"
         if self.array.dtype.kind != "O":
             return f"an array of {self.array.dtype}"
         held = self.array if self.mask is None else self.array[~self.mask]

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from . import _arguments as check
 from ._arguments import Axis, DType
-from ._interop import Result, is_lazy, like, run_lazily
+from ._interop import Array, Result, is_instance, is_lazy, like, run_lazily
 from ._kernels import elementwise
 from ._kernels.axis import Options
 from ._normalize import L2_NORMALIZE, LOG_SOFTMAX, SOFTMAX
@@ -140,7 +140,7 @@ def quantize(x: ArrayLike, scale: float, zero_point: int, dtype: DTypeLike) -> Q
     Parameters
     ----------
     x : array_like
-        NaN is refused, since no code stands for it.
+        NaN is refused, since no code stands for it. Float32 and the halves are divided in float32, as in ONNX.
     scale, zero_point
         As for `softmax`.
     dtype : int8, uint8 or int16
@@ -160,11 +160,15 @@ def quantize(x: ArrayLike, scale: float, zero_point: int, dtype: DTypeLike) -> Q
         return Quantized(*run_lazily("quantized.quantize", x, scale, zero_point, dtype=code_type))
     array = check.unmasked(x, "x")
     wide = check.float_type(array, "x") == check.FLOAT64 or _is_extreme(scale)
-    with np.errstate(invalid="ignore"):
-        if array.size and np.isnan(array.max()):
-            raise ValueError("x must not hold NaN, which no code stands for")
+    refuse_nan(array)
     codes = _DIVIDE.run(array, np.array(scale), code_type, wide, out_zero=zero_point)
     return Quantized(like(codes, x), scale, zero_point)
+
+
+@np.errstate(invalid="ignore")
+def refuse_nan(x: Array) -> None:
+    if x.size and np.isnan(x.max()):
+        raise ValueError("x must not hold NaN, which no code stands for")
 
 
 class Plan(NamedTuple):
@@ -246,7 +250,7 @@ def _is_extreme(scale: float) -> bool:
 
 
 def _code_type(dtype: Any, name: str, *, or_float: bool = False) -> DType:
-    found = np.dtype(dtype)
+    found = np.dtype(str(dtype).removeprefix("torch.") if is_instance(dtype, "torch", "dtype") else dtype)
     if or_float and found.char == "f":
         return _FLOAT32
     if found.char not in _CODE_RANGES:
@@ -266,8 +270,9 @@ def _encoding(scale: Any, zero_point: Any, dtype: DType, prefix: str = "") -> tu
 
 def _only(value: Any, name: str) -> Any:
     """LiteRT's tensor details hold the scale and zero point as arrays of one element."""
-    if not isinstance(value, (np.ndarray, list, tuple)):
+    if not (isinstance(value, (list, tuple)) or hasattr(value, "shape")):
         return value
-    if np.size(value) != 1:
-        raise ValueError(f"{name} must be one number for the whole tensor, not {np.size(value)}")
-    return np.asarray(value).item()
+    array = check.unmasked(value, name)
+    if array.size != 1:
+        raise ValueError(f"{name} must be one number for the whole tensor, not {array.size}")
+    return array.item()

@@ -11,9 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from ._arguments import joint_shape, writable
+from ._arguments import writable
 from ._interop import Result, is_lazy, run_lazily
 from ._kernels.text import EQUAL, GREATER, LESS, MISSING, NOT_A_STRING, TEXT_WITH_BYTES, compare, direct
+from ._shapes import joint_shape
 from ._text_operands import Strings, missing_markers
 
 __all__ = ["equal", "greater", "greater_equal", "less", "less_equal", "not_equal"]

@@ -169,3 +169,15 @@ def test_words_of_an_alignment():
     assert [word.text for word in words] == text.split()
     assert (words[0].start, words[0].end) == pytest.approx((found.spans[0, 0] * 0.02, found.spans[5, 1] * 0.02))
     assert all(a.end <= b.start and 0 < a.confidence <= 1 for a, b in itertools.pairwise(words))
+
+
+def test_an_exact_search_times_tokens_by_the_best_path(rng):
+    for _ in range(20):
+        logits = rng.normal(0, 1, (5, 3))
+        for found in ctc.beam_search(logits, beam_width=100, top_paths=4, cutoff=0):
+            assert found.frames.tolist() == ctc.align(logits, found.tokens).spans[:, 0].tolist()
+
+
+def test_encoding_prefers_the_same_spelling_and_long_tokens_first():
+    vocabulary = ctc.Vocabulary(["-", "\u037e", ";", "a", "b", "c", "d", "abc", "cd"])
+    assert [vocabulary.encode(text).tolist() for text in (";", "\u037e", "abcd")] == [[2], [1], [7, 6]]

@@ -254,3 +254,15 @@ def test_memory_follows_the_target_not_the_lattice():
     assert support.peak_memory(lambda: ctc.loss(logits, labels)) < 2e6
     assert support.peak_memory(lambda: ctc.align(logits, labels)) < 20e6
     assert support.peak_memory(lambda: ctc.loss_and_grad(logits, labels)) < 30e6
+
+
+def test_padding_may_be_masked(rng):
+    logits, targets, lengths = rng.normal(0, 1, (2, 4, 3)), np.array([[1, 0], [1, 2]]), [3, 4]
+    masked = np.ma.array(logits)
+    masked[0, 3] = np.ma.masked
+    expected = ctc.loss(logits, targets, lengths, [1, 2])
+    assert ctc.loss(masked, np.ma.masked_equal(targets, 0), lengths, [1, 2]).tolist() == expected.tolist()
+    with pytest.raises(ValueError, match="logits has masked"):
+        ctc.loss(masked, targets, None, [1, 2])
+    with pytest.raises(ValueError, match="targets has masked"):
+        ctc.loss(logits, np.ma.masked_equal(targets, 2), lengths, [1, 2])

@@ -105,3 +105,43 @@ if __name__ == "__main__":
     assert np.allclose(logs, np.log(60e6) + 0.5, atol=1e-3), logs
 """)
     assert support.run_python(tmp_path / "cluster.py", str(tmp_path)).returncode == 0
+
+
+def test_masks_survive_broadcasting_against_weights():
+    masked = np.ma.array([1.0, 50, 2], mask=[0, 1, 0])
+    for a, b in [(masked, np.ones((2, 3))), (np.ones((2, 3)), masked)]:
+        assert_allclose(cykern.logsumexp(da.from_array(a, 2), 1, b).compute(), cykern.logsumexp(a, 1, b), rtol=1e-15)
+
+
+@pytest.mark.parametrize(("value", "weights"), [(1e17, [2.0, -1]), (1e6, [1 + 1e-9, -1]), (-1e300, [1e300, 1e308])])
+def test_weights_keep_their_digits_beside_large_values(value, weights):
+    lazy = cykern.logsumexp(da.from_array(np.full(2, value), 1), b=np.array(weights))
+    assert_allclose(lazy.compute(), value + np.log(sum(weights)), rtol=1e-12)
+
+
+def test_errors_tell_the_place_in_the_whole_array():
+    logits = da.zeros((4, 2, 3), chunks=(2, 2, 3))
+    with pytest.raises(ValueError, match="each of the 4 items"):
+        ctc.loss(logits, da.from_array(np.array([[1, 2, 1, 2]])))
+    with pytest.raises(ValueError, match="item 3 has 7"):
+        ctc.loss(logits, da.from_array(np.array([[1], [1], [1], [7]]), 2)).compute()
+    with pytest.raises(ValueError, match=r"labels\[2\] is 9"):
+        cykern.cross_entropy(logits[:, 0], da.from_array(np.array([0, 0, 9, 0]), 2)).compute()
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda x: ctc.loss(x[:, None], [[1]], time_major=np.True_),
+        lambda x: ctc.loss(x[None][:0], [], reduction="mean"),
+        lambda x: cykern.logsumexp(x, np.array(1), keepdims=1),
+        lambda x: cykern.logaddexp(x, [np.float32(1)] * 3),
+        lambda x: cykern.cross_entropy(x[0, 0], 0),
+        lambda x: cykern.softmax(rows := x[x[:, 0] > 1], where=rows > 4),
+        lambda x: cykern.logsumexp(x[x[:, 0] > 1], 1, 0.5),
+        lambda x: cykern.cross_entropy(rows := x[x[:, 0] > 1], (rows[:, 0] > 4).astype(int)),
+    ],
+)
+def test_it_takes_what_the_eager_call_takes(call):
+    x = np.arange(12, dtype=np.float32).reshape(4, 3)
+    assert_allclose(call(da.from_array(x, 2)).compute(), call(x), rtol=1e-6, strict=True)

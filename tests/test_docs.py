@@ -3,6 +3,7 @@
 import doctest
 import importlib
 import pkgutil
+import re
 
 import numpy as np
 import pytest
@@ -14,7 +15,7 @@ from cykern.ops import _registry
 MODULES = [
     module.name
     for module in pkgutil.walk_packages(cykern.__path__, "cykern.")
-    if not module.name.endswith(("__main__", "_dask"))
+    if not module.name.endswith(("__main__", "_dask", "_dask_ctc"))
 ]
 
 
@@ -31,7 +32,18 @@ def test_docstrings():
     assert not sum(result.failed for result in results)
 
 
-@pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda path: path.name)
+each_page = pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda p: p.name)
+
+
+@each_page
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\(([^)#:]*)#?([^):]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists()
+        assert not anchor or f"# {anchor.replace('-', ' ')}\n" in target.read_text().lower()
+
+
+@each_page
 def test_sessions_in_the_manual(page):
     text = page.read_text().replace("\n```", "\n\n```")
     test = doctest.DocTestParser().get_doctest(text, {"np": np, "cykern": cykern}, page.name, str(page), 0)

@@ -1,6 +1,7 @@
 """torch, JAX, ONNX Runtime and the array protocols, with the real libraries."""
 
 import array
+import io
 
 import numpy as np
 import pytest
@@ -100,3 +101,18 @@ def test_protocols():
     for value in (OnlyDLPack(), OnlyArray(), memoryview(X)):
         assert_array_equal(cykern.softmax(value), cykern.softmax(X), strict=True)
     assert_allclose(cykern.l2_normalize(array.array("f", [3, 4])), np.float32([0.6, 0.8]), strict=True)
+
+
+@pytest.mark.parametrize(("library", "column"), [("pandas", "Series"), ("polars", "Series"), ("pyarrow", "array")])
+def test_ragged_targets_in_a_column(library, column, rng):
+    logits, targets = rng.normal(0, 1, (2, 4, 3)), [[1], [1, 2]]
+    held = getattr(pytest.importorskip(library), column)(targets)
+    assert cykern.ctc.loss(logits, held).tolist() == cykern.ctc.loss(logits, targets).tolist()
+
+
+def test_strings_in_tables_and_empty_columns():
+    pandas, polars, xarray = map(pytest.importorskip, ("pandas", "polars", "xarray"))
+    table = pandas.read_csv(io.StringIO("a,b\nx,\ny,\n"))
+    assert cykern.strings.not_equal(table.a, table.b).tolist() == [True, True]
+    assert cykern.strings.equal(xarray.DataArray(["x", "y"]), "x").tolist() == [True, False]
+    assert cykern.strings.equal(polars.DataFrame({"a": ["x", "y"]}), "x").tolist() == [[True], [False]]

@@ -1,6 +1,7 @@
 """logsumexp, logaddexp and cross_entropy."""
 
 import itertools
+from functools import partial
 
 import numpy as np
 import pytest
@@ -176,3 +177,22 @@ def test_bad_labels(labels, error, message):
 def test_no_label_fits_zero_classes():
     with pytest.raises(ValueError, match=r"\[0, 0\)"):
         cykern.cross_entropy(np.zeros((1, 0)), [0])
+
+
+@pytest.mark.usefixtures("target")
+@pytest.mark.parametrize("value", [5, -0.3, 70, 3000])
+def test_weights_of_equal_values_cancel_exactly(value):
+    x = np.full(3, value, np.float32)
+    assert cykern.logsumexp(x, b=np.float32([1000001, -1000000, 0])) == x[0]
+    assert cykern.logsumexp(x, b=np.float32([1, 6, -7])) == cykern.logsumexp(x, b=np.float32([1, 7, -8])) == -np.inf
+
+
+def test_integers_beyond_64_bits():
+    assert cykern.logsumexp(np.zeros(1, np.float32), b=10**40) == np.float32(40 * np.log(10))
+    assert cykern.softmax([10**30, 1]).tolist() == [1, 0]
+
+
+@pytest.mark.parametrize("function", [cykern.softmax, partial(cykern.logaddexp, 0)])
+def test_a_broadcast_out_is_refused(function):
+    with pytest.raises(ValueError, match="broadcast"):
+        function(np.zeros((2, 3)), out=np.lib.stride_tricks.as_strided(np.zeros(3), (2, 3), (0, 8)))

@@ -1,5 +1,7 @@
 """The registry, and the conformance of every operator in it."""
 
+from collections import deque
+
 import numpy as np
 import pytest
 from fuzz import assert_agrees, outputs_of
@@ -91,3 +93,28 @@ def test_own_operator_and_place():
     assert op.places == ("lists",)
     assert op.infer_shape((None, 4), n=3) == [(3, 4)]
     assert ops.run("head", [5, 6, 7], place="lists") == [5, 6]
+
+
+@pytest.mark.parametrize("place", ["cpu", "reference"])
+def test_places_treat_masks_and_mistakes_alike(place):
+    masked = np.ma.array([1.0, 50, 1], mask=[0, 1, 0])
+    for x in ([masked], deque([masked])):
+        assert ops.run("softmax", x, place=place).tolist() == [[0.5, 0, 0.5]]
+    for name, inputs, attributes, problem in [
+        ("l2_normalize", [masked], {}, "masked"),
+        ("logaddexp", [1, masked], {}, "masked"),
+        ("quantized.quantize", [masked, 1, 0], {"dtype": "int8"}, "masked"),
+        ("quantized.quantize", [[np.nan], 1, 0], {"dtype": "int8"}, "NaN"),
+        ("cross_entropy", [[0, 1], -1], {}, "labels"),
+        ("softmax", [[0, 1]], {"beta": np.nan}, "beta"),
+        ("softmax", [[0, 1]], {"out": np.zeros(3)}, "out"),
+    ]:
+        with pytest.raises(ValueError, match=problem):
+            ops.run(name, *inputs, place=place, **attributes)
+
+
+def test_inference_reads_weights_and_batch_sizes():
+    assert ops.get("logsumexp").infer_shape((3,), b=[(1, 2, 3)] * 2, axis=-1) == [(2,)]
+    assert ops.get("ctc.loss").infer_shape((None, 5, 3), (7, 2)) == [(7,)]
+    with pytest.raises(ValueError, match="input_lengths"):
+        ops.get("ctc.loss").infer_shape((2, 5, 3), (2, 2), (9,))

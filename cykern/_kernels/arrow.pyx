@@ -28,12 +28,14 @@ cdef struct ArrowArrayStream:
     void (*release)(ArrowArrayStream *) noexcept
     void *private_data
 
-# Each format's form, item size and encoding.
+# Each format's name, form, item size and encoding.
 LAYOUTS = {
-    "u": (CK_OFFSETS32, 4, CK_UTF8), "U": (CK_OFFSETS64, 8, CK_UTF8), "vu": (CK_VIEWS, 16, CK_UTF8),
-    "z": (CK_OFFSETS32, 4, CK_BINARY), "Z": (CK_OFFSETS64, 8, CK_BINARY), "vz": (CK_VIEWS, 16, CK_BINARY),
-    "n": (CK_CONSTANT, 0, CK_ABSENT),
+    "u": ("string", CK_OFFSETS32, 4, CK_UTF8), "z": ("binary", CK_OFFSETS32, 4, CK_BINARY),
+    "U": ("large_string", CK_OFFSETS64, 8, CK_UTF8), "Z": ("large_binary", CK_OFFSETS64, 8, CK_BINARY),
+    "vu": ("string_view", CK_VIEWS, 16, CK_UTF8), "vz": ("binary_view", CK_VIEWS, 16, CK_BINARY),
+    "n": ("null", CK_CONSTANT, 0, CK_ABSENT),
 }
+KINDS = {CK_UTF8: str, CK_BINARY: bytes, CK_ABSENT: object}
 INDEX_SIZES = {"c": 1, "s": 2, "i": 4, "l": 8}
 
 
@@ -55,6 +57,14 @@ cdef class Column:
         except BaseException:
             self.close()
             raise
+
+    @property
+    def type_name(self):
+        return LAYOUTS[self.format][0] if self.format in LAYOUTS else f"format {self.format!r}"
+
+    @property
+    def kind(self):
+        return KINDS[LAYOUTS[self.format][3]] if self.format in LAYOUTS else None
 
     def close(self):
         release_chunks(self.chunks, self.count)
@@ -168,7 +178,7 @@ cdef void describe_items(ck_texts *texts, const ArrowArray *array, Py_ssize_t si
 
 
 cdef int describe_strings(ck_texts *texts, const ArrowArray *array, str format) except -1:
-    texts.form, size, texts.encoding = LAYOUTS[format]
+    texts.form, size, texts.encoding = LAYOUTS[format][1:]
     if size:
         describe_items(texts, array, size)
         texts.data, texts.buffers = array.buffers[2], array.buffers + 2

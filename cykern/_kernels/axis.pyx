@@ -168,7 +168,7 @@ cdef void sweep_one_tile(void *argument, Py_ssize_t _task, int _worker) noexcept
 
 
 cdef inline bint is_plain_out(out, cnp.ndarray x) noexcept:
-    return (cnp.PyArray_CheckExact(out) and (<cnp.ndarray>out).descr is x.descr
+    return (cnp.PyArray_CheckExact(out) and (<cnp.ndarray>out).descr is x.descr and cnp.PyArray_ISONESEGMENT(out)
             and cnp.PyArray_ISWRITEABLE(<cnp.ndarray>out) and cnp.PyArray_SAMESHAPE(<cnp.ndarray>out, x))
 
 

@@ -13,9 +13,10 @@ cdef struct Hotwords:
     const double *advance  # on the bonus of one that has only begun
     double most_gain
 
-# A sequence of tokens. Its paths end in a blank or in its last token, and each kind has its own times.
+# A sequence of tokens. Its paths end in a blank or in its last token, and the best of each kind gives the times.
 cdef struct Prefix:
     double ends_blank, ends_token, total, bonus
+    double best_blank, best_token
     Py_ssize_t text, blank_times, token_times, hotword_state
     Py_ssize_t first_child, sibling  # within the beam, during a frame
 
@@ -36,8 +37,8 @@ cdef struct Beam:
 
 cdef Py_ssize_t bytes_per_prefix() noexcept nogil
 cdef bint begin(Beam *beam, char *memory) noexcept nogil
-cdef bint advance(Beam *beam, const double *log_probabilities, Py_ssize_t classes) noexcept nogil
+cdef bint advance(Beam *beam, const double *log_probabilities, Py_ssize_t classes, Py_ssize_t *likely) noexcept nogil
 
 
 cdef inline Py_ssize_t likeliest_times(const Prefix *prefix) noexcept nogil:
-    return prefix.blank_times if prefix.ends_blank >= prefix.ends_token else prefix.token_times
+    return prefix.blank_times if prefix.best_blank >= prefix.best_token else prefix.token_times

@@ -21,8 +21,9 @@ cdef bint begin(Beam *beam, char *memory) noexcept nogil:
         return False
     append(&beam.texts, NOWHERE, beam.blank)
     append(&beam.times, NOWHERE, 0)
-    beam.prefixes[0] = Prefix(ends_blank=0, ends_token=-INFINITY, total=0, bonus=0, text=ROOT, blank_times=ROOT,
-                              token_times=ROOT, hotword_state=0, first_child=NOWHERE, sibling=NOWHERE)
+    beam.prefixes[0] = Prefix(ends_blank=0, ends_token=-INFINITY, total=0, bonus=0, best_blank=0, best_token=-INFINITY,
+                              text=ROOT, blank_times=ROOT, token_times=ROOT, hotword_state=0, first_child=NOWHERE,
+                              sibling=NOWHERE)
     beam.count, beam.frame = 1, 0
     return True
 
@@ -109,6 +110,15 @@ cdef inline double before(const Beam *beam, const Prefix *prefix, Py_ssize_t tok
     return prefix.ends_blank if token == last_token(beam, prefix) else prefix.total
 
 
+cdef inline double best_before(const Beam *beam, const Prefix *prefix, Py_ssize_t token) noexcept nogil:
+    return prefix.best_blank if token == last_token(beam, prefix) else max(prefix.best_blank, prefix.best_token)
+
+
+cdef inline void end_in_blank(Prefix *prefix, double blank) noexcept nogil:
+    prefix.blank_times = likeliest_times(prefix)
+    prefix.best_blank, prefix.best_token = max(prefix.best_blank, prefix.best_token) + blank, -INFINITY
+
+
 cdef inline Py_ssize_t start_token(Beam *beam, const Prefix *prefix, Py_ssize_t token) noexcept nogil:
     cdef Py_ssize_t times = prefix.blank_times if token == last_token(beam, prefix) else likeliest_times(prefix)
     return append(&beam.times, times, beam.frame)
@@ -124,8 +134,9 @@ cdef void continue_prefixes(Beam *beam, const double *logs, double least) noexce
     cdef double *ends_token = ends_blank + beam.width
     cdef double *entering = ends_token + beam.width
     cdef double *total = entering + beam.width
-    cdef double blank = logs[beam.blank] if logs[beam.blank] >= least else -INFINITY, emitted
+    cdef double blank = logs[beam.blank] if logs[beam.blank] >= least else -INFINITY, emitted, best_entering
     cdef Py_ssize_t i, parent, token
+    cdef bint any_enters = False
     cdef Prefix *prefix
     for i in range(beam.count):
         beam.texts.nodes[beam.prefixes[i].text].mark, beam.prefixes[i].first_child = i, NOWHERE
@@ -133,18 +144,25 @@ cdef void continue_prefixes(Beam *beam, const double *logs, double least) noexce
         prefix = &beam.prefixes[i]
         token, beam.spare[i] = last_token(beam, prefix), prefix[0]
         ends_blank[i], ends_token[i], entering[i] = prefix.total + blank, -INFINITY, -INFINITY
-        beam.spare[i].blank_times, emitted = likeliest_times(prefix), logs[token]
+        end_in_blank(&beam.spare[i], blank)
+        emitted = logs[token]
         if emitted < least or prefix.text == ROOT:
             continue
-        ends_token[i] = prefix.ends_token + emitted
+        ends_token[i], beam.spare[i].best_token = prefix.ends_token + emitted, prefix.best_token + emitted
         parent = beam.texts.nodes[beam.texts.nodes[prefix.text].parent].mark
         if parent != NOWHERE:
             prefix.sibling, beam.prefixes[parent].first_child = beam.prefixes[parent].first_child, i
-            entering[i] = before(beam, &beam.prefixes[parent], token) + emitted
-            if entering[i] > ends_token[i]:
+            entering[i], any_enters = before(beam, &beam.prefixes[parent], token) + emitted, True
+            best_entering = best_before(beam, &beam.prefixes[parent], token) + emitted
+            if best_entering > beam.spare[i].best_token:
+                beam.spare[i].best_token = best_entering
                 beam.spare[i].token_times = start_token(beam, &beam.prefixes[parent], token)
-    beam.logaddexp.apply(ends_token, entering, ends_token, beam.count)
-    beam.logaddexp.apply(ends_blank, ends_token, total, beam.count)
+    if any_enters:
+        beam.logaddexp.apply(ends_token, entering, ends_token, beam.count)
+    if blank > -INFINITY:
+        beam.logaddexp.apply(ends_blank, ends_token, total, beam.count)
+    else:
+        total = ends_token
     for i in range(beam.count):
         beam.texts.nodes[beam.prefixes[i].text].mark = NOWHERE
         prefix = &beam.spare[i]
@@ -158,7 +176,7 @@ cdef inline bint has_child(const Beam *beam, const Prefix *prefix, Py_ssize_t to
     return child != NOWHERE
 
 
-cdef Py_ssize_t choose(Beam *beam, const double *logs, Py_ssize_t classes, double least) noexcept nogil:
+cdef Py_ssize_t choose(Beam *beam, const double *logs, const Py_ssize_t *likely, Py_ssize_t listed) noexcept nogil:
     """Puts the best of the prefixes and their new extensions in beam.candidates, and returns how many."""
     cdef Candidate *candidates = beam.candidates
     cdef const Prefix *prefix
@@ -171,8 +189,8 @@ cdef Py_ssize_t choose(Beam *beam, const double *logs, Py_ssize_t classes, doubl
         best = max(best, beam.prefixes[i].total + prefix.bonus)
     best += beam.hotwords.most_gain if beam.hotwords else 0
     cdef double bar = lowest_rank(candidates, count) if count == beam.width else -INFINITY
-    for token in range(classes):
-        if logs[token] < least or token == beam.blank or best + logs[token] <= bar:
+    for token in likely[:listed]:
+        if token == beam.blank or best + logs[token] <= bar:
             continue
         for i in range(beam.count):
             prefix = &beam.prefixes[i]
@@ -189,19 +207,46 @@ cdef Py_ssize_t choose(Beam *beam, const double *logs, Py_ssize_t classes, doubl
     return min(count, beam.width)
 
 
-cdef bint advance(Beam *beam, const double *log_probabilities, Py_ssize_t classes) noexcept nogil:
-    """Returns False, with the beam as it was, if there is no memory."""
-    cdef Py_ssize_t i, count, kept = 0, born = 0
-    cdef double best = -INFINITY
+cdef void pass_silence(Beam *beam, double blank) noexcept nogil:
+    """A frame in which only the blank counts, as many are, changes no text and no order."""
+    cdef Prefix *prefix
+    cdef Py_ssize_t i
+    for i in range(beam.count):
+        prefix = &beam.prefixes[i]
+        end_in_blank(prefix, blank)
+        prefix.total = prefix.ends_blank = prefix.total + blank
+        prefix.ends_token = -INFINITY
+    beam.frame += 1
+
+
+cdef inline Py_ssize_t list_likely(const double *logs, Py_ssize_t classes, double least,
+                                   Py_ssize_t *likely) noexcept nogil:
+    cdef Py_ssize_t token, listed = 0
+    for token in range(classes):
+        likely[listed] = token
+        listed += logs[token] >= least
+    return listed
+
+
+cdef bint advance(Beam *beam, const double *log_probabilities, Py_ssize_t classes, Py_ssize_t *likely) noexcept nogil:
+    """`likely` has room for every class. Returns False, with the beam as it was, if there is no memory."""
+    cdef Py_ssize_t i, count, listed, kept = 0, born = 0
     cdef const Candidate *candidate
     cdef Prefix *prefix
-    if not make_room(beam, beam.count + <Py_ssize_t>min(<double>beam.width, <double>beam.count * classes)):
+    cdef double least = beam.log_cutoff
+    listed = list_likely(log_probabilities, classes, least, likely)
+    if not listed:
+        least = -INFINITY
+        for i in range(classes):
+            least = max(least, log_probabilities[i])
+        listed = list_likely(log_probabilities, classes, least, likely)
+    if listed == 1 and likely[0] == beam.blank and log_probabilities[beam.blank] > -INFINITY:
+        pass_silence(beam, log_probabilities[beam.blank])
+        return True
+    if not make_room(beam, beam.count + <Py_ssize_t>min(<double>beam.width, <double>beam.count * listed)):
         return False
-    for i in range(classes):
-        best = max(best, log_probabilities[i])
-    cdef double least = min(beam.log_cutoff, best)
     continue_prefixes(beam, log_probabilities, least)
-    count = choose(beam, log_probabilities, classes, least)
+    count = choose(beam, log_probabilities, likely, listed)
 
     # New prefixes take the places in beam.spare that no survivor holds.
     cdef double *held = beam.sums
@@ -222,7 +267,9 @@ cdef bint advance(Beam *beam, const double *log_probabilities, Py_ssize_t classe
         prefix[0] = beam.prefixes[candidate.source]
         prefix.token_times = prefix.blank_times = start_token(beam, prefix, candidate.token)
         prefix.total = prefix.ends_token = before(beam, prefix, candidate.token) + log_probabilities[candidate.token]
-        prefix.ends_blank, prefix.text = -INFINITY, find_or_append(&beam.texts, prefix.text, candidate.token)
+        prefix.best_token = best_before(beam, prefix, candidate.token) + log_probabilities[candidate.token]
+        prefix.ends_blank = prefix.best_blank = -INFINITY
+        prefix.text = find_or_append(&beam.texts, prefix.text, candidate.token)
         if beam.hotwords:
             prefix.hotword_state = follow(beam.hotwords, prefix.hotword_state, candidate.token)
             prefix.bonus += beam.hotwords.bonus[prefix.hotword_state]

@@ -121,8 +121,8 @@ cdef void search_until_deadline(void *argument, Py_ssize_t item, int worker) noe
         rows = load_frames(&job.frames, item, task.done, count, scratch)
         apply_to_frames(&job.frames, LOG_SOFTMAX, rows, rows, count, NULL)
         real_table(True).decode(&computed, rows, logs, 1, count * classes)
-        for i in range(count):
-            task.out_of_memory = not advance(task.beam, logs + i * classes, classes)
+        for i in range(count):  # `rows` is done with, so its memory is lent
+            task.out_of_memory = not advance(task.beam, logs + i * classes, classes, <Py_ssize_t *>scratch)
             if task.out_of_memory:
                 return
             task.done += 1

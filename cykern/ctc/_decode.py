@@ -94,6 +94,8 @@ def beam_search(
         wide enough beam, the search is exact.
     hotwords : mapping of tuple of int to float, optional
         Each occurrence of a tuple of tokens adds its bonus to a prefix's log-probability, for ranking only.
+        A part of the bonus is lent while the tuple is under way, to keep it in the beam. `cutoff` applies
+        to its tokens too, so lower that to favour a word that the model hardly hears.
 
     Returns
     -------
@@ -162,11 +164,10 @@ class BeamSearch:
 
     def feed(self, chunk: ArrayLike, *, progress: Progress = None) -> None:
         """Take in the next logits, of shape (frames, classes). A refused chunk changes nothing."""
-        frames, report = Frames(chunk, None, self._blank, False), check_progress(progress)
-        if frames.batched or self._classes not in (None, frames.classes):
-            raise ValueError(
-                f"chunk must have the shape (frames, {self._classes or 'classes'}), not {frames.given_shape}"
-            )
+        logits, report = check.unmasked(chunk, "chunk"), check_progress(progress)
+        if logits.ndim != 2 or self._classes not in (None, logits.shape[1]):
+            raise ValueError(f"chunk must have the shape (frames, {self._classes or 'classes'}), not {logits.shape}")
+        frames = Frames(logits, None, self._blank, False)
         self._settings.check_frames(frames)
         total = frames.given_shape[0]
         with self._lock:

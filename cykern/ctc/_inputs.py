@@ -21,7 +21,7 @@ class Frames:
     """Logits as (batch, frames, classes). `dtype` is the type that they are computed in."""
 
     def __init__(self, logits: Any, input_lengths: Any, blank: int, time_major: bool) -> None:
-        array = check.unmasked(logits, "logits")
+        array, mask = check.split_mask(logits, "logits")
         self.dtype = check.FLOAT64 if check.float_type(array, "logits", logits) == check.FLOAT64 else _FLOAT32
         self.wide = self.dtype is check.FLOAT64
         check_rank(array.shape)
@@ -30,6 +30,8 @@ class Frames:
         self.count, longest, self.classes = self.logits.shape
         self.blank = check_blank(blank, self.classes)
         self.lengths = _lengths(input_lengths, "input_lengths", self.count, longest)
+        if mask is not None:
+            check.refuse_mask(self.batch_first(mask.any(-1)) & (np.arange(longest) < self.lengths[:, None]), "logits")
 
     def batch_first(self, array: Any) -> Any:
         return array[None] if not self.batched else array.swapaxes(0, 1) if self._time_major else array
@@ -115,6 +117,16 @@ def _is_ragged(targets: Any) -> bool:
 
 def read_targets(targets: Any, target_lengths: Any, frames: Frames) -> Targets:
     count = frames.count
+    if not isinstance(targets, (list, tuple)):
+        targets, mask = check.split_mask(targets, "targets")
+        if mask is not None:  # it may cover the padding
+            padded = (
+                target_lengths is not None and mask.ndim == 1 + frames.batched and mask.size == count * mask.shape[-1]
+            )
+            counts = _lengths(target_lengths, "target_lengths", count, mask.shape[-1]) if padded else None
+            check.refuse_mask(
+                mask if counts is None else mask & (np.arange(mask.shape[-1]) < counts[:, None]), "targets"
+            )
     if frames.batched and _is_ragged(targets) and (len(targets) or target_lengths is None):
         rows = [integers(row, f"the target of item {item}") for item, row in enumerate(targets)]
         if len(rows) != count or any(row.ndim != 1 for row in rows):

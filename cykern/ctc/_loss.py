@@ -129,6 +129,10 @@ def check_reduction(reduction: object) -> None:
         raise ValueError(f'reduction must be "none", "sum" or "mean", not {reduction!r}')
 
 
+def mean_weights(label_counts: Any) -> Any:
+    return 1 / (np.maximum(label_counts, 1) * len(label_counts))
+
+
 def _run(
     frames: Frames,
     targets: Any,
@@ -147,7 +151,7 @@ def _run(
     if zero_infinity:
         losses[losses == np.inf] = 0
     if reduction == "mean":
-        weights = 1 / (np.maximum(labels.counts, 1) * frames.count)
+        weights = mean_weights(labels.counts)
         losses = losses * weights if frames.count else np.array([np.nan])
         if grad is not None:
             grad *= weights.astype(grad.dtype)[:, None, None]

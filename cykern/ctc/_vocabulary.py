@@ -55,7 +55,10 @@ class Vocabulary:
         # Each class's text, with every kind of word break as a space.
         self._pieces = [" " if token == word_delimiter else token.replace(_WORD_START, " ") for token in self.tokens]
         self._pieces[self.blank] = ""
-        self._classes = {_decomposed(piece): i for i, piece in reversed(list(enumerate(self._pieces))) if piece}
+        self._classes: dict[str, list[int]] = {}
+        for token_number, piece in enumerate(self._pieces):
+            if piece:
+                self._classes.setdefault(_decomposed(piece), []).append(token_number)
         self._longest = max(map(len, self._classes), default=0)
         self._marks_starts = any(token.startswith(_WORD_START) and token != word_delimiter for token in self.tokens)
         self._marks_starts |= any(len(piece) > 1 and piece[0] == " " for piece in self._pieces)
@@ -66,7 +69,7 @@ class Vocabulary:
         return len(self.tokens)
 
     def encode(self, text: str) -> NDArray[np.int64]:
-        """Return the tokens that spell `text`, preferring long ones.
+        """Return the tokens that spell `text`, taking the longest that fits from the left.
 
         Any run of white space is one word break. If the vocabulary has only one case, the text's is ignored.
         """
@@ -79,37 +82,44 @@ class Vocabulary:
         return np.array(tokens, np.int64)
 
     def _spell(self, word: str) -> list[int]:
-        reached = 0
         for spelling in dict.fromkeys(map(_decomposed, (word, self._fold_case(word)))):
-            # For each position that can be reached, where its longest token starts.
-            start_of = {0: 0}
-            for start in range(len(spelling)):
-                for end in range(start + 1, min(start + self._longest, len(spelling)) + 1) if start in start_of else ():
-                    if spelling[start:end] in self._classes:
-                        start_of.setdefault(end, start)
-            reached, tokens = max(start_of), []
-            if reached == len(spelling):
-                while reached:
-                    tokens.append(self._classes[spelling[start_of[reached] : reached]])
-                    reached = start_of[reached]
-                return tokens[::-1]
-        raise ValueError(f"no token spells {spelling[reached]!r} in the word {word.strip()!r}")
+            # For each position from which the end can be reached, where its longest such token ends.
+            end_of = {len(spelling): 0}
+            for start in reversed(range(len(spelling))):
+                if ends := [end for end in self._token_ends(spelling, start) if end in end_of]:
+                    end_of[start] = ends[-1]
+            if 0 in end_of:
+                start, tokens = 0, []
+                while end := end_of[start]:
+                    # Of tokens that Unicode holds equivalent, the one that is written the same way.
+                    twins = self._classes[spelling[start:end]]
+                    tokens.append(max(twins, key=lambda token: self._pieces[token] in word))
+                    start = end
+                return tokens
+        reached = {0}
+        for start in range(len(spelling)):
+            reached.update(self._token_ends(spelling, start) if start in reached else ())
+        raise ValueError(f"no token spells {spelling[max(reached)]!r} in the word {word.strip()!r}")
 
-    def decode(self, tokens: ArrayLike | Hypothesis) -> str:
+    def _token_ends(self, spelling: str, start: int) -> list[int]:
+        ends = range(start + 1, min(start + self._longest, len(spelling)) + 1)
+        return [end for end in ends if spelling[start:end] in self._classes]
+
+    def decode(self, tokens: ArrayLike | Hypothesis | Alignment) -> str:
         """Return the text of the tokens, with one space between words. Blanks give nothing, and repeats are kept."""
-        return " ".join("".join(self._pieces_of(tokens.tokens if isinstance(tokens, Hypothesis) else tokens)).split())
+        return " ".join("".join(self._pieces_of(tokens)).split())
 
     def words(self, result: Alignment | Hypothesis, frame_seconds: float) -> list[Word]:
         """Return the words of one result, with their times. A hypothesis's tokens count as one frame long."""
         seconds = number(frame_seconds, "frame_seconds", least=0, above=True)
         if isinstance(result, Alignment):
-            tokens, spans = result.path[result.spans[:, 0]], result.spans.tolist()
+            spans = result.spans.tolist()
         elif isinstance(result, Hypothesis):
-            tokens, spans = result.tokens, [(frame, frame + 1) for frame in np.asarray(result.frames).tolist()]
+            spans = [(frame, frame + 1) for frame in np.asarray(result.frames).tolist()]
         else:
             raise TypeError(f"result must be one Alignment or Hypothesis, not a {type(result).__name__}")
         parts: list[list[tuple[str, int]]] = [[]]
-        for position, piece in enumerate(self._pieces_of(tokens)):
+        for position, piece in enumerate(self._pieces_of(result)):
             for breaks, text in enumerate(piece.split(" ")):
                 parts += [[]] if breaks else []
                 parts[-1] += [(text, position)] if text else []
@@ -123,7 +133,11 @@ class Vocabulary:
         return words
 
     def _pieces_of(self, tokens: Any) -> list[str]:
-        classes = integers(tokens, "tokens")
+        if isinstance(tokens, list) and tokens and isinstance(tokens[0], (Hypothesis, Alignment)):
+            raise TypeError("tokens must be one result, not a list of them: take the first, or decode each")
+        if isinstance(tokens, Alignment):
+            tokens = tokens.path[tokens.spans[:, 0]]
+        classes = integers(tokens.tokens if isinstance(tokens, Hypothesis) else tokens, "tokens")
         if classes.ndim != 1 or ((classes < 0) | (classes >= len(self))).any():
             raise ValueError(f"tokens must be one sequence of classes in [0, {len(self)})")
         return [self._pieces[token] for token in classes.tolist()]

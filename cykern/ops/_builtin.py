@@ -11,7 +11,7 @@ import numpy as np
 import cykern
 
 from .. import ctc, quantized, strings
-from . import _reference, _reference_ctc, _reference_strings, _samples, _shapes
+from . import _inference, _reference, _reference_ctc, _reference_strings, _samples
 from ._registry import Attribute, Samples, get, register, register_kernel
 
 # Every other parameter is an input.
@@ -68,32 +68,32 @@ def _add(
     register_kernel(name, "dask", partial(_run_on_dask, name))
 
 
-_add("softmax", cykern.softmax, _reference.softmax, _shapes.same, _samples.LOGITS)
-_add("log_softmax", cykern.log_softmax, _reference.log_softmax, _shapes.same, _samples.LOGITS)
-_add("l2_normalize", cykern.l2_normalize, _reference.l2_normalize, _shapes.same, _samples.LOGITS)
+_add("softmax", cykern.softmax, _reference.softmax, _inference.same, _samples.LOGITS)
+_add("log_softmax", cykern.log_softmax, _reference.log_softmax, _inference.same, _samples.LOGITS)
+_add("l2_normalize", cykern.l2_normalize, _reference.l2_normalize, _inference.same, _samples.LOGITS)
 _add(
     "logsumexp",
     cykern.logsumexp,
     _reference.logsumexp,
-    _shapes.logsumexp,
+    _inference.logsumexp,
     _samples.LOGITS,
     ("result", "sign"),
     b=(object, "Weights, which broadcast with a."),
 )
-_add("logaddexp", cykern.logaddexp, _reference.logaddexp, _shapes.broadcast, _samples.PAIRS)
+_add("logaddexp", cykern.logaddexp, _reference.logaddexp, _inference.broadcast, _samples.PAIRS)
 _add(
     "cross_entropy",
     cykern.cross_entropy,
     _reference.cross_entropy,
-    _shapes.cross_entropy,
+    _inference.cross_entropy,
     _samples.LABELLED,
     axis=(int, "The axis of the classes."),
 )
 
 for _name in ("softmax", "log_softmax", "l2_normalize"):
     _definition = _reference.quantized(getattr(_reference, _name))
-    _add(f"quantized.{_name}", getattr(quantized, _name), _definition, _shapes.quantized, _samples.CODES)
-_add("quantized.quantize", quantized.quantize, _reference.quantize, _shapes.quantized, _samples.TO_QUANTIZE)
+    _add(f"quantized.{_name}", getattr(quantized, _name), _definition, _inference.quantized, _samples.CODES)
+_add("quantized.quantize", quantized.quantize, _reference.quantize, _inference.quantized, _samples.TO_QUANTIZE)
 
 for _name, _operator in [
     ("equal", operator.eq),
@@ -104,14 +104,14 @@ for _name, _operator in [
     ("greater_equal", operator.ge),
 ]:
     _definition = _reference_strings.comparison(_operator)
-    _add(f"strings.{_name}", getattr(strings, _name), _definition, _shapes.broadcast, _samples.WORDS)
+    _add(f"strings.{_name}", getattr(strings, _name), _definition, _inference.broadcast, _samples.WORDS)
 
-_add("ctc.loss", ctc.loss, _reference_ctc.loss, _shapes.ctc_loss, _samples.UTTERANCES, ("loss",))
+_add("ctc.loss", ctc.loss, _reference_ctc.loss, _inference.ctc_loss, _samples.UTTERANCES, ("loss",))
 _add(
     "ctc.loss_and_grad",
     ctc.loss_and_grad,
     _reference_ctc.loss_and_grad,
-    _shapes.ctc_loss_and_grad,
+    _inference.ctc_loss_and_grad,
     _samples.UTTERANCES,
     ("loss", "grad"),
 )

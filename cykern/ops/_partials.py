@@ -3,8 +3,6 @@
 Pieces are computed in float64, and the few numbers per slice in long double, so merging costs no accuracy.
 """
 
-from collections.abc import Callable
-from functools import wraps
 from typing import Any
 
 import numpy as np
@@ -12,22 +10,17 @@ import numpy as np
 from .. import _arguments as check
 from .._interop import Array
 from .._kernels.axis import Kernel
+from .._logspace import logsumexp
 from .._normalize import LOG_SOFTMAX, SOFTMAX, beta_options
+from .._shapes import reduced_shape
 
 Axes = tuple[int, ...]
 
 # As kernels/axis/peak_and_rest.h defines them. A negative beta negates the peak.
 SUMMARY = np.dtype([("peak", np.longdouble), ("rest", np.longdouble)])
+# A weighted sum: sign * exp(offset + log). The offset keeps a large value from taking the logarithm's digits.
+SIGNED_SUM = np.dtype([("offset", np.float64), ("log", np.float64), ("sign", np.float64)])
 _PEAK_AND_REST = Kernel("peak_and_rest")
-
-
-def quiet(function: Callable[..., Array]) -> Callable[..., Array]:
-    @wraps(function)
-    def quietly(*arguments: Any, **keywords: Any) -> Array:
-        with np.errstate(all="ignore"):
-            return function(*arguments, **keywords)
-
-    return quietly
 
 
 def _run(kernel: Kernel, piece: Any, where: Any, axes: Axes, beta: float, sign: Array | None = None) -> Array:
@@ -37,7 +30,7 @@ def _run(kernel: Kernel, piece: Any, where: Any, axes: Axes, beta: float, sign: 
 
 
 def summarize(piece: Any, where: Any = None, *, axes: Axes, beta: float) -> Array:
-    summary = np.zeros([1 if axis in axes else size for axis, size in enumerate(piece.shape)], SUMMARY)
+    summary = np.zeros(reduced_shape(piece.shape, axes, True), SUMMARY)
     summary["peak"] = -np.inf
     if piece.size:
         rest = np.empty(summary.squeeze(axes).shape)
@@ -46,7 +39,7 @@ def summarize(piece: Any, where: Any = None, *, axes: Axes, beta: float) -> Arra
     return summary
 
 
-@quiet
+@np.errstate(all="ignore")
 def merge_summaries(pieces: Array, axis: Axes, keepdims: bool, *, beta: float) -> Array:
     peak = pieces["peak"].max(axis, keepdims=True)
     leads = (pieces["peak"] == peak) & (peak > -np.inf)
@@ -58,12 +51,12 @@ def merge_summaries(pieces: Array, axis: Axes, keepdims: bool, *, beta: float) -
     return merged if keepdims else merged.squeeze(axis)
 
 
-@quiet
+@np.errstate(all="ignore")
 def logsumexp_of(whole: Array) -> Array:
     return np.asarray(whole["peak"] + np.log1p(whole["rest"]), np.float64)
 
 
-@quiet
+@np.errstate(all="ignore")
 def finish(
     piece: Any, whole: Array, where: Any = None, *, axes: Axes, beta: float, logs: bool, result_type: Any
 ) -> Array:
@@ -77,12 +70,28 @@ def finish(
     return np.asarray(own + change if logs else own * change, result_type)
 
 
+@np.errstate(all="ignore")
+def signed_sum(a: Any, b: Any, where: Any = None, *, axes: Axes, fine: Array | float = 0) -> Array:
+    """Of b * exp(a + fine)."""
+    a = a.astype(np.float64)
+    size = logsumexp(a, axes, abs(b.astype(np.float64)), True, where=where)
+    whole = np.empty(size.shape, SIGNED_SUM)
+    whole["offset"] = np.where((abs(size) > 1000) & np.isfinite(size), size, 0)
+    whole["log"], whole["sign"] = logsumexp(a - whole["offset"] + fine, axes, b, True, True, where=where)
+    return whole
+
+
+def merge_signed_sums(pieces: Array, axis: Axes, keepdims: bool) -> Array:
+    merged = signed_sum(pieces["offset"], pieces["sign"], axes=axis, fine=pieces["log"])
+    return merged if keepdims else merged.squeeze(axis)
+
+
 def _widened(piece: Any) -> Array:
     array = check.unmasked(piece, "x")
     return array.astype(np.longdouble if array.dtype.itemsize == 8 else np.float64)
 
 
-@quiet
+@np.errstate(all="ignore")
 def norm(piece: Any, axis: Axes, keepdims: bool) -> Array:
     """It serves for merging norms too."""
     values = piece if piece.dtype == np.longdouble else _widened(piece)
@@ -92,7 +101,7 @@ def norm(piece: Any, axis: Axes, keepdims: bool) -> Array:
     return result if keepdims else result.squeeze(axis)
 
 
-@quiet
+@np.errstate(all="ignore")
 def divide_by_norm(piece: Any, whole: Array, *, epsilon: float, result_type: Any) -> Array:
     values, divisor = _widened(piece), np.maximum(whole, epsilon)
     return np.asarray(values / np.where(divisor == 0, 1, divisor).astype(values.dtype), np.float64).astype(result_type)

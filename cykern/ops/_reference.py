@@ -1,50 +1,59 @@
 """The numeric operators in plain NumPy, computed in a wider type and rounded once."""
 
 from collections.abc import Callable
-from functools import wraps
 from typing import Any
 
 import numpy as np
 
-from .._arguments import Axis, DType, float_type, promoted_type
+from .. import _arguments as check
+from .._arguments import Axis, DType, unmasked
 from .._interop import Array
-from ..quantized import Quantized, make_plan
+from .._logspace import bad_labels, check_labels, label_error
+from .._shapes import reduced_shape
+from ..quantized import Quantized, make_plan, refuse_nan
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Lets infinities and NaNs pass quietly, and fills `out`."""
 
-    @wraps(function)
-    def quietly(*inputs: Any, out: Array | None = None, **attributes: Any) -> Any:
-        with np.errstate(all="ignore"):
-            result = function(*inputs, **attributes)
-        if out is None:
+    @np.errstate(all="ignore")
+    def quietly(*inputs: Any, out: Any = None, **attributes: Any) -> Any:
+        result = function(*inputs, **attributes)
+        first = np.asarray(result[0] if isinstance(result, tuple) else result)
+        if (target := check.writable(out, first.shape, first.dtype)) is None:
             return result
-        out[...] = result[0] if isinstance(result, tuple) else result
+        target[...] = first
         return (out, *result[1:]) if isinstance(result, tuple) else out
 
     return quietly
 
 
+def _values(x: Any) -> Array:
+    return check.split_mask(x, "x")[0]
+
+
 def type_of(x: Any) -> DType:
-    return float_type(np.asarray(x), "x", x)
+    return check.float_type(_values(x), "x", x)
 
 
 def _type_of_pair(a: Any, b: Any) -> DType:
-    return promoted_type((np.asarray(a), "a", a), (np.asarray(b), "b", b))
+    return check.promoted_type((_values(a), "a", a), (_values(b), "b", b))
 
 
 def _widen(x: Any, result_type: DType) -> Array:
-    return np.asarray(x).astype(np.float64).astype(np.longdouble if result_type == np.float64 else np.float64)
+    return _values(x).astype(np.float64).astype(np.longdouble if result_type == np.float64 else np.float64)
 
 
-def _kept(x: Any, values: Array, where: Any) -> Array:
-    return np.asarray((values != -np.inf) & ~np.ma.getmaskarray(x) & (True if where is None else where))
+def _kept(values: Array, where: Any, *sources: Any) -> Array:
+    kept = values != -np.inf
+    for mask, keeps in check.masks_for(values.shape, where, *(check.split_mask(x, "x")[1] for x in sources)):
+        kept = kept & (mask == keeps)
+    return np.asarray(kept)
 
 
 def wide_log_softmax(x: Any, axis: Axis, beta: float = 1.0, where: Any = None) -> Array:
-    values = _widen(x, type_of(x))
-    kept = _kept(x, values, where)
+    values, beta = _widen(x, type_of(x)), check.number(beta, "beta")
+    kept = _kept(values, where, x)
     signed = np.where(kept, np.sign(beta) * values, -np.inf)
     below = np.where(kept, abs(beta) * (signed - signed.max(axis, keepdims=True, initial=-np.inf)), -np.inf)
     # The largest term is exactly 1, so log1p of the others keeps the digits that adding it would lose.
@@ -63,14 +72,18 @@ def log_softmax(x: Any, *, axis: Axis, beta: float, where: Any = None) -> Array:
 
 
 def cross_entropy(logits: Any, labels: Any, *, axis: int, beta: float, ignore_index: int | None) -> Any:
-    ignored = np.asarray(labels) == ignore_index
+    array, labels = unmasked(logits, "logits"), unmasked(labels, "labels")
+    check_labels(labels, reduced_shape(array.shape, check.reduced_axes(axis, array.ndim)))
+    if len(bad_labels(labels, array.shape[axis], ignore_index)):
+        raise label_error(labels, array.shape[axis], ignore_index)
+    ignored = labels == ignore_index
     index = np.expand_dims(np.where(ignored, 0, labels), axis)
     picked = np.take_along_axis(wide_log_softmax(logits, axis, beta), index, axis).squeeze(axis)
     return np.where(ignored, 0, -picked).astype(type_of(logits))[()]
 
 
 def l2_normalize(x: Any, *, axis: Axis, epsilon: float) -> Array:
-    values = _widen(x, type_of(x))
+    values, epsilon = _widen(unmasked(x, "x"), type_of(x)), check.number(epsilon, "epsilon", least=0)
     norm = np.maximum(np.sqrt(np.sum(values * values, axis, keepdims=True)), epsilon)
     return np.where(norm == 0, values, values / norm).astype(type_of(x))
 
@@ -78,7 +91,7 @@ def l2_normalize(x: Any, *, axis: Axis, epsilon: float) -> Array:
 def logsumexp(a: Any, *, axis: Axis, b: Any, keepdims: bool, return_sign: bool, where: Any) -> Any:
     dtype = type_of(a) if b is None else _type_of_pair(a, b)
     values, weights = np.broadcast_arrays(_widen(a, dtype), _widen(1 if b is None else b, dtype))
-    kept = _kept(a, values, where) & (weights != 0) & ~np.ma.getmaskarray(b)
+    kept = _kept(values, where, a, b) & (weights != 0)
     sizes = np.where(kept, values + np.log(abs(weights)), -np.inf)
     shift = np.max(np.where(kept & np.isfinite(values), values, -np.inf), axis, keepdims=True, initial=-np.inf)
     shift = np.where(np.isfinite(shift), shift, 0)
@@ -94,12 +107,13 @@ def logsumexp(a: Any, *, axis: Axis, b: Any, keepdims: bool, return_sign: bool, 
 
 def logaddexp(a: Any, b: Any) -> Any:
     dtype = _type_of_pair(a, b)
-    return np.logaddexp(_widen(a, dtype), _widen(b, dtype)).astype(dtype)
+    return np.logaddexp(_widen(unmasked(a, "a"), dtype), _widen(unmasked(b, "b"), dtype)).astype(dtype)
 
 
 def quantize(x: Any, scale: float, zero_point: int, *, dtype: Any) -> Quantized:
-    limits = np.iinfo(dtype)
-    codes = np.clip(np.rint(np.asarray(x, np.float64) / scale) + zero_point, limits.min, limits.max)
+    values, limits = unmasked(x, "x").astype(np.float64), np.iinfo(dtype)
+    refuse_nan(values)
+    codes = np.clip(np.rint(values / scale) + zero_point, limits.min, limits.max)
     return Quantized(np.asarray(codes, dtype), scale, zero_point)
 
 
@@ -109,8 +123,9 @@ def quantized(operation: Callable[..., Array]) -> Callable[..., Any]:
     def apply(
         q: Any, scale: float, zero_point: int, *, dtype: Any, out_scale: Any, out_zero_point: Any, **rest: Any
     ) -> Any:
+        q = unmasked(q, "q")
         plan = make_plan(operation.__name__, q.dtype, scale, zero_point, 1.0, dtype, out_scale, out_zero_point)
-        result = operation((np.asarray(q, np.float64) - zero_point) * scale, **rest)
+        result = operation((q.astype(np.float64) - zero_point) * scale, **rest)
         if plan.dtype == np.float32:
             return result.astype(np.float32)
         return quantize(result, plan.scale, plan.zero_point, dtype=plan.dtype)

@@ -17,7 +17,7 @@ def _objects(value: Any) -> Any:
 
 def _is_missing(element: object) -> bool:
     return any(element is marker for marker in missing_markers()) or (
-        isinstance(element, float) and math.isnan(element)
+        isinstance(element, (float, np.floating)) and math.isnan(element)
     )
 
 

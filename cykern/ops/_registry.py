@@ -4,12 +4,12 @@ import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from numbers import Integral, Real
-from types import MappingProxyType
-from typing import Any, NamedTuple, TypeAlias, get_args
+from types import MappingProxyType, UnionType
+from typing import Any, NamedTuple, Union, get_args, get_origin
 
 import numpy as np
 
-Shape: TypeAlias = tuple[int | None, ...]
+from .._shapes import Shape
 
 REQUIRED: Any = inspect.Parameter.empty
 """The default of an attribute that has none."""
@@ -28,7 +28,8 @@ class Attribute(NamedTuple):
         return str(getattr(self.type, "__name__", self.type))
 
     def accepts(self, value: object) -> bool:
-        return any(_is_a(value, kind) for kind in get_args(self.type) or (self.type,))
+        kinds = get_args(self.type) if get_origin(self.type) in (Union, UnionType) else (self.type,)
+        return any(_is_a(value, get_origin(kind) or kind) for kind in kinds)
 
 
 def _is_a(value: object, kind: type) -> bool:
@@ -69,16 +70,21 @@ class Operator:
         attributes = {name: value for name, value in attributes.items() if name not in self.inputs[len(shapes) :]}
         known = [self._check_shape(shape) for shape in shapes]
         attributes = self._check_attributes(attributes)
+        if len(shapes) > len(self.inputs):
+            raise self._input_count_error(len(shapes))
         try:
             inspect.signature(self.shape_function).bind(*known, **attributes)
-        except TypeError:
-            raise self._input_count_error(len(shapes)) from None
+        except TypeError as error:
+            if len(shapes) < len(self.inputs) - self.optional_inputs:
+                raise self._input_count_error(len(shapes)) from None
+            raise TypeError(f"{self.name}: infer_shape must take each input and attribute: {error}") from None
         return [tuple(shape) for shape in self.shape_function(*known, **attributes)]
 
     def run(self, *inputs: Any, place: str = "cpu", **attributes: Any) -> Any:
         """Check the arguments, fill in the defaults and call the place's kernel."""
         if place not in self.kernels:
-            raise ValueError(f"{self.name} has no place {place!r}: use one of {', '.join(self.places)}")
+            advice = f"use one of {', '.join(self.places)}" if self.kernels else "give it one with register_kernel"
+            raise ValueError(f"{self.name} has no place {place!r}: {advice}")
         later = self.inputs[len(inputs) :]
         missing = [name for name in later[: max(len(later) - self.optional_inputs, 0)] if name not in attributes]
         if missing or len(inputs) > len(self.inputs):
@@ -164,6 +170,8 @@ def register(
     >>> ops.run("scale", np.ones(2), by=3)
     array([3., 3.])
     """
+    if not isinstance(name, str):
+        raise TypeError(f"an operator's name must be str, not {name!r}")
     if name in _operators:
         raise ValueError(f"{name} is already registered: choose another name, or add a place with register_kernel")
     attributes = list(attrs)

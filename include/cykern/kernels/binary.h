@@ -25,7 +25,7 @@ CK_INLINE void logaddexp_each(vec *a, const vec *b, int count) {
     exp_reduce(term, power, count, window, &base);
     EACH(i) term[i] += lost[i];
     exp_finish(term, power, count);
-    EACH(i) fraction[i] = term[i] * v_splat(0x1p-64f);
+    EACH(i) fraction[i] = term[i] * v_splat(0x1p-64);
     EACH(i) a[i] = add_scaled_down(a[i], term[i]);
     add_log1p_excess(a, fraction, count);
 }

@@ -87,7 +87,7 @@ CK_INLINE vec true_peak(const slice_state *state, const slice_totals *totals) {
  */
 CK_INLINE void relative_rests(vec *rest, vec *scaled, const slice_state *states, const slice_totals *totals, int count,
                               const tuning *tune) {
-    vec down = v_splat(0x1p-64f), peak_term[CK_BATCH], power[CK_BATCH];
+    vec down = v_splat(0x1p-64), peak_term[CK_BATCH], power[CK_BATCH];
     EACH(i) {
         vec peak = states[i].peak;
         peak_term[i] =
@@ -95,7 +95,7 @@ CK_INLINE void relative_rests(vec *rest, vec *scaled, const slice_state *states,
         exp_reduce(&peak_term[i], &power[i], 1, states[i].window, &tune->base);
     }
     /* It is about 2^64, except in a slice that holds +inf. */
-    EACH(i) power[i] = v_max(v_splat(0.5f), power[i] * down);
+    EACH(i) power[i] = v_max(v_splat(0.5), power[i] * down);
     exp_finish(peak_term, power, count);
     EACH(i) scaled[i] = sum_value(totals[i].main) / peak_term[i];
     EACH(i) rest[i] = v_mul_add(scaled[i], down, v_max(v_zero(), sum_value(totals[i].side) - v_splat(1)));
@@ -109,7 +109,7 @@ CK_INLINE void take_batch_of_logs(slice_state *states, const slice_totals *total
     EACH(i) states[i].scale = log[i];
     EACH(i)
         states[i].offset =
-            v_keep_if(v_less(log[i], v_splat(CK_SMALLEST)), v_mul_sub(log[i], v_splat(0x1p64f), scaled[i]));
+            v_keep_if(v_less(log[i], v_splat(CK_SMALLEST)), v_mul_sub(log[i], v_splat(0x1p64), scaled[i]));
 }
 
 CK_INLINE void take_logs_with(ck_slices *slices, const slice_totals *totals, int general) {

@@ -31,12 +31,9 @@ CK_INLINE void add_log1p_excess(vec *sum, const vec *f, int count) {
     EACH(i) sum[i] = v_mul_sub(s[i], tail[i], sum[i]);
 }
 
-/* exponent * ln(2) + rest. */
-CK_INLINE vec v_add_octaves(vec exponent, vec rest) {
-    const double high = 0x1.63p-1;
-    vec low = v_mul_add(exponent, v_splat((real)((CK_LN2 - high) + CK_LN2_REMAINDER)), rest);
-    return v_mul_add(exponent, v_splat((real)high), low);
-}
+/* ln(2) in two parts. The first is short enough that its product with any exponent is exact. */
+#define LN2_HIGH v_splat((real)0x1.63p-1)
+#define LN2_LOW v_splat((real)((CK_LN2 - 0x1.63p-1) + CK_LN2_REMAINDER))
 
 /* Replaces z by log(1 + z), for z in [0, 2^100] or NaN. */
 CK_INLINE void log1p_each(vec *z, int count) {
@@ -45,7 +42,7 @@ CK_INLINE void log1p_each(vec *z, int count) {
     EACH(i) f[i] = v_power_of_two(-exponent[i]);
     EACH(i) z[i] = f[i] = v_mul_add(z[i], f[i], f[i] - one);
     add_log1p_excess(z, f, count);
-    EACH(i) z[i] = v_add_octaves(exponent[i], z[i]);
+    EACH(i) z[i] = v_mul_add(exponent[i], LN2_HIGH, v_mul_add(exponent[i], LN2_LOW, z[i]));
 }
 
 #endif

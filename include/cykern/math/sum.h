@@ -29,9 +29,9 @@ CK_INLINE vec sum_value(long_sum sum) { return sum.high + sum.low; }
 
 /* base + term * 2^-64, right even where the product alone would be flushed to zero. */
 CK_INLINE vec add_scaled_down(vec base, vec term) {
-    vec down = v_splat(0x1p-64f), sum = v_mul_add(term, down, base);
+    vec down = v_splat(0x1p-64), sum = v_mul_add(term, down, base);
 #if !defined(CK_FUSES) || defined(CK_FLUSHES_INPUTS)
-    sum = v_select(v_less(v_abs(base), v_splat(1)), (v_mul_subnormal(base, v_splat(0x1p64f)) + term) * down, sum);
+    sum = v_select(v_less(v_abs(base), v_splat(1)), (v_mul_subnormal(base, v_splat(0x1p64)) + term) * down, sum);
 #endif
     return sum;
 }

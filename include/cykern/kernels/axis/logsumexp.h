@@ -8,8 +8,7 @@ static ck_phase logsumexp_advance(ck_phase finished, ck_slices *slices, const vo
     FOR_EACH_GROUP(group, slices) {
         const slice_state *state = (slice_state *)slices->state + group;
         vec peak = true_peak(state, (const slice_totals *)totals + group);
-        ((vec *)slices->result)[group] =
-            add_scaled_down(peak, v_mul_add(state->scale, v_splat(0x1p64f), state->offset));
+        ((vec *)slices->result)[group] = add_scaled_down(peak, v_mul_add(state->scale, v_splat(0x1p64), state->offset));
         vec sign = v_zero_if(v_equal(peak, v_splat(-CK_INFINITY)), v_splat(1));
         if (slices->sign) ((vec *)slices->sign)[group] = sign + (state->scale - state->scale);
     }

@@ -1,24 +1,35 @@
-/* log|sum(weight * exp(x))| and its sign. A weight's exponent joins x's, so the peak is that of
- * the terms themselves and no weight overflows or hides one. */
+/* log|sum(weight * exp(x))| and its sign. A first peak finds the largest x, which becomes the offset, so
+ * that its weights add up unrounded. A second finds the largest term: a weight's exponent joins x's,
+ * so no weight overflows or hides one. */
 #include "../exponentials.h"
 
-/* weight * exp(x) = mantissa * 2^exponent * exp(x). `size` is about its logarithm, less the offset. */
+/* An infinite or NaN weight moves into x, unless the term is left out. */
+CK_INLINE vec kept_value(vec x, vec weight) {
+    vec infinity = v_splat(CK_INFINITY), magnitude = v_abs(weight);
+    x = v_select(v_equal(x, -infinity), x, x + v_zero_if(v_less(magnitude, infinity), magnitude));
+    return v_select(v_equal(v_mul_subnormal(weight, v_splat(0x1p64)), v_zero()), -infinity, x);
+}
+
+/* weight * exp(x - offset) = mantissa * 2^exponent * exp(near). `size` is about its logarithm. */
 typedef struct {
-    vec x, mantissa, exponent, size;
+    long_sum near;
+    vec mantissa, exponent, size;
     vmask infinite;
 } weighted_term;
 
 CK_INLINE weighted_term weigh(vec x, vec weight, const slice_state *state) {
-    vec infinity = v_splat(CK_INFINITY), magnitude = v_abs(weight);
-    /* An infinite or NaN weight moves into x, unless the term is left out. */
-    x = v_select(v_equal(x, -infinity), x, x + v_zero_if(v_less(magnitude, infinity), magnitude));
-    vmask subnormal = v_less(magnitude, v_splat(CK_SMALLEST));
-    weight = v_select(subnormal, v_mul_subnormal(weight, v_splat(0x1p64f)), weight);
-    x = v_select(v_equal(weight, v_zero()), -infinity, x);
-    binary_parts parts = v_split_binary(weight);
-    vec exponent = parts.exponent - v_keep_if(subnormal, v_splat(64)), near = x - state->offset;
-    return (weighted_term){near, parts.mantissa, exponent, v_mul_add(exponent, v_splat((real)CK_LN2), near),
-                           v_equal(x, infinity)};
+    x = kept_value(x, weight);
+    vmask subnormal = v_less(v_abs(weight), v_splat(CK_SMALLEST));
+    binary_parts parts = v_split_binary(v_select(subnormal, v_mul_subnormal(weight, v_splat(0x1p64)), weight));
+    vec exponent = parts.exponent - v_keep_if(subnormal, v_splat(64));
+    long_sum near = sum_of_two(x, -state->offset);
+    return (weighted_term){near, parts.mantissa, exponent, v_mul_add(exponent, v_splat((real)CK_LN2), near.high),
+                           v_equal(x, v_splat(CK_INFINITY))};
+}
+
+VISITOR(visit_kept_value) {
+    EACH(i) v->x[i] = kept_value(v->x[i], v->weight[i]);
+    v->main = combine_batch(v->x, count, PEAKS);
 }
 
 VISITOR(visit_term_size) {
@@ -26,16 +37,19 @@ VISITOR(visit_term_size) {
     v->main = combine_batch(v->x, count, PEAKS);
 }
 
-/* The largest terms are summed apart: if they cancel, the rest is still there. Infinite terms
- * count 1 each, the positive ones in `side` and the negative ones in `main`. */
+/* The largest terms are summed apart: if they cancel, those within the window are still there. Infinite
+ * terms count 1 each, the positive ones in `side` and the negative ones in `main`. */
 VISITOR(visit_weighted_term) {
     vec apart[CK_BATCH], rest[CK_BATCH];
     EACH(i) {
         weighted_term w = weigh(v->x[i], v->weight[i], state);
         exp_window window = {state->window.bias + w.exponent,
                              v_mul_sub(w.exponent, v_splat((real)CK_LN2), state->window.floor)};
-        exp_each(&w.x, 1, window, &tune->base);
-        vec term = v_select(w.infinite, w.mantissa, w.mantissa * w.x);
+        vec value = w.near.high, power;
+        exp_reduce(&value, &power, 1, window, &tune->base);
+        value += v_keep_if(v_less(v_abs(w.near.low), v_splat(1)), w.near.low);
+        exp_finish(&value, &power, 1);
+        vec term = v_select(w.infinite, w.mantissa, w.mantissa * value);
         apart[i] = v_select(w.infinite, v_max(v_zero(), term), v_keep_if(v_equal(w.size, state->peak), term));
         rest[i] = term - apart[i];
     }
@@ -43,24 +57,17 @@ VISITOR(visit_weighted_term) {
     v->side = combine_batch(apart, count, SUMS);
 }
 
-/* A far peak becomes the offset, and is then sought again with the digits that this frees. */
-static ck_phase place_weighted_windows(ck_slices *slices, const slice_totals *totals) {
-    slice_state *states = slices->state;
+/* `general` tells that the offsets are known. */
+static ck_phase take_weighted_peaks(ck_slices *slices, const slice_totals *totals) {
     exp_base base = exp_base_for(1);
-    int any_far = 0;
     FOR_EACH_GROUP(group, slices) {
-        vec found = totals[group].main.high, peak = v_keep_if(v_less(v_abs(found), v_splat(CK_INFINITY)), found);
-        if (!slices->general) {
-            found = v_zero_if(v_equal(found, v_splat(-CK_INFINITY)), found);
-            vmask far = v_less(v_splat(EXP_REACH), v_abs(found));
-            states[group].offset = v_keep_if(far, found);
-            any_far |= v_any(far);
-        }
-        states[group].peak = peak;
-        states[group].window = exp_window_for_peak(peak, &base);
+        slice_state *state = (slice_state *)slices->state + group;
+        vec found = totals[group].main.high;
+        if (!slices->general) state->offset = v_keep_if(v_less(v_splat(-CK_INFINITY), found), found);
+        state->peak = v_keep_if(v_less(v_abs(found), v_splat(CK_INFINITY)), found);
+        state->window = exp_window_for_peak(state->peak, &base);
     }
-    slices->general |= any_far;
-    return any_far ? CK_PEAK : CK_SUM;
+    return slices->general++ ? CK_SUM : CK_PEAK;
 }
 
 static void finish_weighted(ck_slices *slices, const slice_totals *totals) {
@@ -75,7 +82,8 @@ static void finish_weighted(ck_slices *slices, const slice_totals *totals) {
         binary_parts parts = v_split_binary(v_abs(total.high));
         vec f = parts.mantissa - one, fraction = f + total.low / total.high;
         add_log1p_excess(&fraction, &f, 1);
-        vec result = state->offset + v_add_octaves(parts.exponent - exp_window_shift(state->window), fraction);
+        vec octaves = parts.exponent - exp_window_shift(state->window);
+        vec result = v_mul_add(octaves, LN2_HIGH, state->offset) + v_mul_add(octaves, LN2_LOW, fraction);
         vmask zero = v_less(v_abs(total.high), v_splat(CK_SMALLEST)), negative = v_less(total.high, v_zero());
         if (slices->sign) ((vec *)slices->sign)[group] = v_zero_if(zero, v_select(negative, -one, one)) + poison;
         else result = v_select(negative, not_a_number, result);
@@ -84,18 +92,16 @@ static void finish_weighted(ck_slices *slices, const slice_totals *totals) {
 }
 
 static ck_phase weighted_logsumexp_advance(ck_phase finished, ck_slices *slices, const void *totals) {
-    if (finished == CK_START) {
-        FOR_EACH_GROUP(group, slices) ((slice_state *)slices->state)[group].offset = v_zero();
-        return CK_PEAK;
-    }
-    if (finished == CK_PEAK) return place_weighted_windows(slices, totals);
+    if (finished == CK_START) return CK_PEAK;
+    if (finished == CK_PEAK) return take_weighted_peaks(slices, totals);
     finish_weighted(slices, totals);
     return CK_DONE;
 }
 
 static void weighted_logsumexp_sweep(ck_phase phase, const ck_sweep *request) {
-    if (phase == CK_PEAK) sweep(request, visit_term_size, PEAKS | WEIGHTED);
-    else sweep(request, visit_weighted_term, SUMS | SUMS_SIDE | WEIGHTED | FETCHES_X);
+    if (phase == CK_SUM) sweep(request, visit_weighted_term, SUMS | SUMS_SIDE | WEIGHTED | FETCHES_X);
+    else if (request->slices->general) sweep(request, visit_term_size, PEAKS | WEIGHTED);
+    else sweep(request, visit_kept_value, PEAKS | WEIGHTED);
 }
 
 static const ck_axis_kernel weighted_logsumexp_kernel = {
