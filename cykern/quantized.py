@@ -30,6 +30,7 @@ _DEFAULT_OUTPUTS: dict[str, dict[str, tuple[float | None, int]]] = {
 _KERNELS = {"softmax": SOFTMAX, "log_softmax": LOG_SOFTMAX, "l2_normalize": L2_NORMALIZE}
 _DIVIDE, _MULTIPLY = elementwise.Kernel("divide"), elementwise.Kernel("multiply")
 _FLOAT32 = np.dtype(np.float32)
+_new_tuple = tuple.__new__  # a named tuple's own constructor is a tenth of a small call
 
 
 class Quantized(NamedTuple):
@@ -199,7 +200,7 @@ def _apply(name: str, q: Any, scale: Any, zero_point: Any, axis: Axis, parameter
     result = _KERNELS[name].run(codes, bits, plan.dtype, plan.options)
     if not plain:
         result = like(result, q)
-    return result if plan.dtype is _FLOAT32 else Quantized(result, plan.scale, plan.zero_point)
+    return result if plan.dtype is _FLOAT32 else _new_tuple(Quantized, (result, plan.scale, plan.zero_point))
 
 
 def make_plan(

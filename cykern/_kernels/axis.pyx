@@ -6,9 +6,12 @@ from libc.math cimport NAN, fabs, frexp, ldexp
 
 from .axis_job cimport run_job
 from .axis_slot cimport Job
-from .real_api cimport CK_MASK_DROPS, CK_MASK_KEEPS, ck_matrix, ck_real_table, ck_settings
+from .real_api cimport (
+    CK_CACHE_LINE, CK_MASK_DROPS, CK_MASK_KEEPS, ck_axis_kernel, ck_format, ck_matrix, ck_real_table, ck_settings,
+)
+from .results cimport new_array
 from .rows cimport MOST_ROWS, Rows, find_axis_kernel, sweep_rows
-from .staging cimport Route, describe, is_plain_floats
+from .staging cimport Route, describe, is_plain_floats, storage_of
 from .targets cimport real_table
 from .threads cimport Work, run_tasks
 from .tiling cimport transposes_rows
@@ -17,7 +20,13 @@ from .walk cimport add, add_per_slice, allocate, begin, clashes, sort
 cnp.import_array()
 
 cdef enum:
-    SMALL_SIZE = 4096
+    SMALL_BYTES = 16 << 10
+
+cdef struct OneTile:
+    Rows rows
+    char *x
+    char *out
+    ck_format x_format, out_format
 
 cdef unsigned long long ALL_AXES = -1
 
@@ -77,26 +86,8 @@ cdef class Kernel:
             reduced = 1ULL << (<int>axis + array.ndim if <int>axis < 0 else <int>axis)
         if out is not None and (self.reduces or not is_plain_out(out, array)):
             return None
-        if out is None and is_one_small_tile(array, reduced, options, self.index):
-            result = self.run_one_tile(array, reduced, options)
-        else:
-            result = self.run(array, reduced, array.descr, options, out)
+        result = self.run(array, reduced, array.descr, options, out)
         return result[()] if (<cnp.ndarray>result).ndim == 0 and self.reduces else result
-
-    cdef cnp.ndarray run_one_tile(self, cnp.ndarray x, unsigned long long reduced, Options options):
-        """Planning would take longer than the work."""
-        cdef Rows rows
-        cdef Py_ssize_t size = cnp.PyArray_SIZE(x)
-        cdef int ndim = x.ndim if not self.reduces else 0 if reduced & 1 else x.ndim - 1
-        cdef cnp.ndarray result = cnp.PyArray_EMPTY(ndim, x.shape, cnp.PyArray_TYPE(x), False)
-        rows.table, rows.settings, rows.labels = real_table(cnp.PyArray_ITEMSIZE(x) == 8), options.settings, NULL
-        rows.kernel, rows.length = rows.table.axis_kernels[self.index], size if reduced & 1 else x.shape[x.ndim - 1]
-        rows.count = <int>size // <int>rows.length
-        rows.x = ck_matrix(data=cnp.PyArray_BYTES(x), stride=rows.length * rows.table.itemsize)
-        rows.out = ck_matrix(data=cnp.PyArray_BYTES(result), stride=rows.x.stride)
-        cdef Work work = Work(tasks=1, nanoseconds=0, workers=1, flush=options.flush)
-        run_tasks(sweep_one_tile, &rows, &work)
-        return result
 
     cpdef run(self, cnp.ndarray x, unsigned long long reduced, cnp.dtype dtype, Options options, cnp.ndarray out=None,
               tuple masks=(), cnp.ndarray weights=None, cnp.ndarray labels=None, Py_ssize_t classes=0,
@@ -111,6 +102,9 @@ cdef class Kernel:
         cdef int i
         job.table = real_table(wide)
         job.kernel = job.table.axis_kernels[self.index]
+        if (out is None and not masks and weights is None and labels is None and sign is None and options.factor == 1
+                and is_one_small_tile(x, reduced, job.table, job.kernel)):
+            return run_one_tile(x, reduced, dtype, options, job.table, job.kernel)
         job.settings, job.factor, job.flush = options.settings, options.factor, options.flush
         job.settings.classes = classes
 
@@ -150,21 +144,54 @@ cdef class Kernel:
         describe(&job.out, out, add_per_slice(&job.walk, out) if self.reduces else add(&job.walk, out))
 
 
-cdef inline bint is_one_small_tile(cnp.ndarray x, unsigned long long reduced, Options options, int kernel) noexcept:
+cdef inline Py_ssize_t row_length(cnp.ndarray x, unsigned long long reduced) noexcept:
+    return cnp.PyArray_SIZE(x) if reduced & 1 else x.shape[x.ndim - 1]
+
+
+cdef inline bint is_one_small_tile(cnp.ndarray x, unsigned long long reduced, const ck_real_table *table,
+                                   const ck_axis_kernel *kernel) noexcept:
     """And one that the planner would take as rows too, so that the bits are the same."""
     cdef Py_ssize_t size = cnp.PyArray_SIZE(x)
-    if (size > SMALL_SIZE or cnp.PyArray_ITEMSIZE(x) == 2 or not cnp.PyArray_ISCARRAY_RO(x) or options.wide
-            or options.factor != 1):
+    if not (0 < size <= SMALL_BYTES // table.itemsize and x.ndim and cnp.PyArray_ISCARRAY_RO(x)
+            and (reduced == ALL_AXES or reduced == 1ULL << (x.ndim - 1))):
         return False
-    cdef const ck_real_table *table = real_table(cnp.PyArray_ITEMSIZE(x) == 8)
-    cdef Py_ssize_t length = size if reduced == ALL_AXES else x.shape[x.ndim - 1]
-    cdef int short_row = table.axis_kernels[kernel].short_row
-    return ((reduced == ALL_AXES or reduced == 1ULL << (x.ndim - 1)) and size <= MOST_ROWS * length
-            and not transposes_rows(length, <int>size // <int>length, table.lanes, short_row))
+    cdef Py_ssize_t length = row_length(x, reduced)
+    return size <= MOST_ROWS * length and not transposes_rows(length, <int>size // <int>length, table.lanes,
+                                                              kernel.short_row)
+
+
+cdef cnp.ndarray run_one_tile(cnp.ndarray x, unsigned long long reduced, cnp.dtype dtype, Options options,
+                              const ck_real_table *table, const ck_axis_kernel *kernel):
+    """Planning would take longer than the work."""
+    cdef OneTile tile
+    cdef int ndim = x.ndim if not kernel.reduces else 0 if reduced & 1 else x.ndim - 1
+    cdef cnp.ndarray result = new_array(dtype, ndim, x.shape, NULL, 0)
+    tile.rows.table, tile.rows.kernel, tile.rows.settings, tile.rows.labels = table, kernel, options.settings, NULL
+    tile.rows.length = row_length(x, reduced)
+    tile.rows.count = <int>cnp.PyArray_SIZE(x) // <int>tile.rows.length
+    tile.x, tile.out = cnp.PyArray_BYTES(x), cnp.PyArray_BYTES(result)
+    tile.x_format = ck_format(storage=storage_of(x), zero=options.zero, gain=1)
+    tile.out_format = ck_format(storage=storage_of(result), zero=options.out_zero, gain=options.gain)
+    cdef Work work = Work(tasks=1, nanoseconds=0, workers=1, flush=options.flush)
+    run_tasks(sweep_one_tile, &tile, &work)
+    return result
 
 
 cdef void sweep_one_tile(void *argument, Py_ssize_t _task, int _worker) noexcept nogil:
-    sweep_rows(<Rows *>argument)
+    cdef OneTile *tile = <OneTile *>argument
+    cdef Rows *rows = &tile.rows
+    cdef char memory[SMALL_BYTES + CK_CACHE_LINE]
+    cdef char *dense = <char *>((<size_t>&memory[0] + CK_CACHE_LINE) & <size_t>-CK_CACHE_LINE)
+    cdef bint decodes = tile.x_format.storage != rows.table.storage
+    cdef bint encodes = tile.out_format.storage != rows.table.storage
+    rows.x.data, rows.out.data = dense if decodes else tile.x, dense if encodes else tile.out
+    rows.x.stride = rows.out.stride = rows.length * rows.table.itemsize
+    if decodes:
+        rows.table.decode(&tile.x_format, ck_matrix(data=tile.x, stride=0), dense, 1, rows.count * rows.length)
+    sweep_rows(rows)
+    if encodes:
+        rows.table.encode(&tile.out_format, dense, ck_matrix(data=tile.out, stride=0), 1,
+                          rows.count * (1 if rows.kernel.reduces else rows.length))
 
 
 cdef inline bint is_plain_out(out, cnp.ndarray x) noexcept:

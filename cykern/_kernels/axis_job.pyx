@@ -7,7 +7,7 @@ order, so threads can share the blocks of one slice without changing a bit.
 
 from libc.stdlib cimport free
 
-from .axis_slot cimport Slot, close_slices, load, open_slices, plan_memory, request, store
+from .axis_slot cimport Slot, close_slices, load, open_slices, plan_memory, prepare_slot, slide, store
 from .real_api cimport CK_DONE, CK_EMIT, CK_START, ck_sweep
 from .staging cimport allocate_scratch
 from .threads cimport Work, plan_work, run_tasks
@@ -26,7 +26,7 @@ cdef bint run_job(Job *job) except -1:
     cdef bint bad_label = False
     cdef int slot
     fold(&job.walk)
-    plan_tiles(&job.tiling, &job.walk, job.table.itemsize, job.table.lanes, job.kernel.short_row, is_in_place(job))
+    plan_tiles(&job.tiling, &job.walk, job.table, job.kernel, is_in_place(job))
     plan_memory(job)
 
     cdef Py_ssize_t tiles = job.tiling.tiles, size = total_size(&job.walk, True) * total_size(&job.walk, False)
@@ -50,8 +50,8 @@ cdef bint run_job(Job *job) except -1:
 
     allocate_scratch(&job.scratch, work.workers * job.depth)
     for slot in range(work.workers * job.depth):
-        slot_at(job, slot).scratch = job.scratch.start + slot * job.scratch.each
-        slot_at(job, slot).slices.bad_label = False
+        prepare_slot(job, slot_at(job, slot), job.scratch.start + slot * job.scratch.each,
+                     job.scratch.start + (slot - slot % job.depth) * job.scratch.each)
     if size < SMALLEST_WITHOUT_GIL:
         run_tasks(run_tiles, job, &work)
     else:
@@ -77,15 +77,17 @@ cdef inline Slot *slot_at(const Job *job, int number) noexcept nogil:
     return <Slot *>(job.scratch.start + number * job.scratch.each + job.at.slot)
 
 
+cdef inline void advance(const Job *job, Slot *slot) noexcept nogil:
+    slot.phase = job.kernel.advance(slot.phase, &slot.slices, slot.sweep.totals)
+
+
 cdef inline void take_step(const Job *job, Slot *slot) noexcept nogil:
-    cdef ck_sweep sweep = request(job, slot, &slot.slices, slot.scratch + job.at.totals, False)
-    job.kernel.sweep(slot.phase, &sweep)
-    slot.phase = job.kernel.advance(slot.phase, &slot.slices, sweep.totals)
+    job.kernel.sweep(slot.phase, &slot.sweep)
+    advance(job, slot)
 
 
-cdef bint step_together(const Job *job, Slot **slots) noexcept nogil:
+cdef inline bint step_together(const Job *job, Slot **slots) noexcept nogil:
     """Declines unless the pipeline is full of ordinary tiles of one shape. The newest comes first."""
-    cdef ck_sweep sweeps[DEEPEST]
     cdef Slot *slot
     cdef int age
     for age in range(job.depth):
@@ -93,17 +95,16 @@ cdef bint step_together(const Job *job, Slot **slots) noexcept nogil:
         if (not slot or slot.phase != job.kernel.first_phase + age or slot.slices.general
                 or slot.slices.count != slots[0].slices.count):
             return False
-        sweeps[age] = request(job, slot, &slot.slices, slot.scratch + job.at.totals, True)
-    job.kernel.sweep_together(sweeps)
+    job.kernel.sweep_together(<const ck_sweep **>slots)
     for age in range(job.depth):
-        slots[age].phase = job.kernel.advance(slots[age].phase, &slots[age].slices, sweeps[age].totals)
+        advance(job, slots[age])
     return True
 
 
 cdef void run_pipeline(const Job *job, Py_ssize_t first, Py_ssize_t end, int worker) noexcept nogil:
     cdef Slot *slots[DEEPEST]
     cdef Slot *oldest
-    cdef Py_ssize_t tile
+    cdef Py_ssize_t tile, place = first % job.tiles_in_line
     cdef int age, turn = 0
     for age in range(DEEPEST):
         slots[age] = NULL
@@ -112,19 +113,25 @@ cdef void run_pipeline(const Job *job, Py_ssize_t first, Py_ssize_t end, int wor
         if tile < end:
             slots[0] = slot_at(job, worker * job.depth + turn)
             turn = turn + 1 if turn + 1 < job.depth else 0
-            open_slices(job, slots[0], tile)
-            load(job, slots[0], CK_START)
+            # The last of a line may be smaller.
+            if job.depth <= min(place, tile - first) and place < job.tiles_in_line - 1:
+                slide(job, slots[0])
+            else:
+                open_slices(job, slots[0], tile)
+                load(job, slots[0], CK_START)
+            place = place + 1 if place + 1 < job.tiles_in_line else 0
         if job.depth == 1 or not step_together(job, slots):
-            for age in range(job.depth):
+            for age in range(job.depth - 1, -1, -1):
                 if slots[age]:
                     take_step(job, slots[age])
         oldest = slots[job.depth - 1]
         if oldest:
             while oldest.phase != CK_DONE:
                 take_step(job, oldest)
-            if not job.kernel.reduces:
+            if job.kernel.reduces:
+                close_slices(job, oldest)
+            elif job.tiles_in_line == 1:
                 store(job, oldest)
-            close_slices(job, oldest)
 
 
 cdef void sweep_block(const Job *job, Py_ssize_t tile, Py_ssize_t block, const Slot *owner, Slot *slot,
@@ -132,11 +139,11 @@ cdef void sweep_block(const Job *job, Py_ssize_t tile, Py_ssize_t block, const S
     """`owner` holds the slices, and `slot` lends its memory."""
     cdef Py_ssize_t chunk, first = <long long>block * job.tiling.chunks // job.blocks
     cdef char *more = slot.scratch + job.at.chunk_totals
-    cdef ck_sweep sweep
+    cdef ck_sweep sweep = ck_sweep(tile=&slot.tile, slices=&owner.slices, totals=totals)
     for chunk in range(first, <long long>(block + 1) * job.tiling.chunks // job.blocks):
         locate(&job.walk, tile, chunk, &slot.box)
         load(job, slot, owner.phase)
-        sweep = request(job, slot, &owner.slices, totals if chunk == first else more, False)
+        sweep.totals = totals if chunk == first else more
         job.kernel.sweep(owner.phase, &sweep)
         if owner.phase == CK_EMIT:
             store(job, slot)

@@ -9,7 +9,7 @@ cdef enum:
 # Offsets into the scratch memory of each slot: a worker has one for each tile that it has under way.
 cdef struct Places:
     Py_ssize_t slot, state, totals, block_totals, chunk_totals, result, sign, labels
-    Py_ssize_t x, turned_x, weights, turned_weights
+    Py_ssize_t x, out, turned_x, weights, turned_weights, terms
 
 cdef struct Job:
     # The caller fills these in, and describes each route that it uses.
@@ -27,6 +27,8 @@ cdef struct Job:
     Tiling tiling
     int depth
     Py_ssize_t tasks, blocks, to_next_x, to_next_out
+    Py_ssize_t terms_stride  # 0 if the terms wait in the output
+    Py_ssize_t tiles_in_line  # how many in a row differ only in their addresses, if the kernel uses those directly
     Scratch scratch
     Places at
 
@@ -36,6 +38,7 @@ cdef struct Job:
 
 # A tile that is under way.
 cdef struct Slot:
+    ck_sweep sweep  # first, so that an array of slots is an array of sweeps
     char *scratch
     ck_phase phase
     ck_slices slices
@@ -47,4 +50,18 @@ cdef void open_slices(const Job *job, Slot *slot, Py_ssize_t tile) noexcept nogi
 cdef void close_slices(const Job *job, const Slot *slot) noexcept nogil
 cdef void load(const Job *job, Slot *slot, ck_phase phase) noexcept nogil
 cdef void store(const Job *job, const Slot *slot) noexcept nogil
-cdef ck_sweep request(const Job *job, Slot *slot, const ck_slices *slices, char *totals, bint together) noexcept nogil
+cdef void prepare_slot(const Job *job, Slot *slot, char *scratch, char *shared) noexcept nogil
+
+
+cdef inline void slide(const Job *job, Slot *slot) noexcept nogil:
+    """Moves on by job.depth tiles in a line, which is far quicker than opening and loading."""
+    cdef Py_ssize_t x_step = job.depth * job.to_next_x, out_step = job.depth * job.to_next_out
+    slot.box.data[job.out.operand] += out_step
+    slot.tile.x.data += x_step
+    slot.tile.next_x += x_step
+    if not job.kernel.reduces:
+        slot.tile.out.data += out_step
+        slot.tile.next_out += out_step
+        if not job.terms_stride:
+            slot.tile.terms.data += out_step
+    slot.phase, slot.slices.general = job.kernel.first_phase, False

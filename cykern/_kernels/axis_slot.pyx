@@ -8,6 +8,7 @@ from .walk cimport locate
 
 cdef enum:
     MOST_BLOCKS = 64
+    MOST_TERM_BYTES = 16 << 10
 
 
 cdef void plan_memory(Job *job) noexcept nogil:
@@ -17,6 +18,11 @@ cdef void plan_memory(Job *job) noexcept nogil:
     cdef Py_ssize_t slices = (tiling.slices + table.lanes - 1) & -table.lanes
     cdef Py_ssize_t box_bytes = tiling.slices * tiling.length * table.itemsize
     cdef int i
+    # A load waits for a store of part of the same vector, so short rows are not overwritten where they are read.
+    cdef bint apart = (not tiling.band and not tiling.transposed and not job.kernel.reduces
+                       and not job.kernel.keeps_terms and tiling.length < 8 * table.lanes
+                       and tiling.length % table.lanes)
+    job.x.direct &= not (apart and job.walk.data[job.x.operand] == job.walk.data[job.out.operand])
     begin_scratch(scratch)
     plan_route(&job.x, &job.walk, &tiling.view, table, scratch)
     plan_route(&job.out, &job.walk, &tiling.slice_view if job.kernel.reduces else &tiling.view, table, scratch)
@@ -32,6 +38,7 @@ cdef void plan_memory(Job *job) noexcept nogil:
         job.at.chunk_totals = reserve(scratch, job.partial_bytes)
     job.at.result = reserve(scratch, slices * table.itemsize * job.kernel.reduces)
     job.at.x = reserve(scratch, box_bytes * (not job.x.direct or not (job.out.direct or job.kernel.reduces)))
+    job.at.out = reserve(scratch, box_bytes) if apart and not job.out.direct else job.at.x
     job.at.turned_x = reserve(scratch, box_bytes * tiling.transposed)
     if job.has_weights:
         plan_route(&job.weights, &job.walk, &tiling.view, table, scratch)
@@ -45,6 +52,23 @@ cdef void plan_memory(Job *job) noexcept nogil:
         plan_route(&job.sign, &job.walk, &tiling.slice_view, table, scratch)
         job.at.sign = reserve(scratch, slices * table.itemsize)
     job.to_next_x, job.to_next_out = step_to_next(job, &job.x), step_to_next(job, &job.out)
+
+    # Small rows keep their terms on whole cache lines, where a load does not have to wait for a neighbour's store.
+    job.terms_stride = 0
+    if job.kernel.keeps_terms and tiling.chunks == 1 and not tiling.band and not tiling.transposed and box_bytes <= MOST_TERM_BYTES:
+        job.terms_stride = ((tiling.length + table.lanes - 1) & -table.lanes) * table.itemsize
+        job.at.terms = reserve(scratch, tiling.slices * job.terms_stride)
+    job.tiles_in_line = 1
+    if (job.x.direct and job.out.direct and tiling.next_dim >= 0 and not tiling.next_is_chunk and not tiling.transposed
+            and not (job.has_weights or job.has_labels or job.has_sign)):
+        job.tiles_in_line = job.walk.dim[tiling.next_dim].pieces
+
+
+cdef void prepare_slot(const Job *job, Slot *slot, char *scratch, char *shared) noexcept nogil:
+    """`shared` is the scratch memory of the worker's first slot."""
+    slot.scratch, slot.slices.bad_label = scratch, False
+    slot.sweep.tile, slot.sweep.slices, slot.sweep.totals = &slot.tile, &slot.slices, scratch + job.at.totals
+    slot.tile.terms.data, slot.tile.terms.stride = shared + job.at.terms, job.terms_stride
 
 
 cdef inline Py_ssize_t step_to_next(const Job *job, const Route *route) noexcept nogil:
@@ -101,39 +125,38 @@ cdef void load(const Job *job, Slot *slot, ck_phase phase) noexcept nogil:
     cdef Shape shape = shape_of(&job.tiling.view, &slot.box)
     cdef ck_tile *tile = &slot.tile
     tile.first, tile.length, tile.band = slot.box.first, slot.box.length, job.tiling.band
-    tile.out_stays = job.tiling.chunks == 1 or (job.out.direct and not job.tiling.transposed)
-    if not (phase == CK_EMIT and job.kernel.emits_from_out and tile.out_stays):
+    tile.terms_stay = job.tiling.chunks == 1 or (job.out.direct and not job.tiling.transposed)
+    if not (phase == CK_EMIT and job.kernel.keeps_terms and tile.terms_stay):
         tile.x = fetch(job, &job.x, slot, shape, job.at.x, job.at.turned_x)
     if job.has_weights:
         tile.weights = fetch(job, &job.weights, slot, shape, job.at.weights, job.at.turned_weights)
     if job.tiling.transposed:
         tile.out = tile.x
     elif not job.kernel.reduces:
-        tile.out = place_for(&job.out, &slot.box, shape, slot.scratch + job.at.x)
+        tile.out = place_for(&job.out, &slot.box, shape, slot.scratch + job.at.out)
+    if not job.terms_stride:
+        tile.terms = tile.out
+    tile.next_x = tile.next_out = worth_fetching(job, slot, &job.x, job.to_next_x)
+    if not job.kernel.reduces:
+        tile.next_out = worth_fetching(job, slot, &job.out, job.to_next_out)
+    if job.depth > 1 and job.kernel.keeps_terms and not job.terms_stride:
+        tile.next_out += job.to_next_out  # the next tile's terms get there before this tile's results
 
 
 cdef void store(const Job *job, const Slot *slot) noexcept nogil:
     if job.out.direct and not job.tiling.transposed:
         return
     cdef Shape shape = shape_of(&job.tiling.view, &slot.box)
-    cdef char *dense = slot.scratch + job.at.x
+    cdef char *dense = slot.scratch + job.at.out
     if job.tiling.transposed:
         job.table.from_columns(place_for(&job.out, &slot.box, shape, dense), slot.tile.out.data, shape.rows, shape.run)
     write(&job.out, &slot.box, shape, slot.scratch, dense)
 
 
-cdef inline const char *worth_fetching(const Job *job, const Slot *slot, const Route *route, Py_ssize_t to_next,
-                                       bint together) noexcept nogil:
+cdef inline const char *worth_fetching(const Job *job, const Slot *slot, const Route *route, Py_ssize_t to_next) noexcept nogil:
     """The next tile, unless this sweep is itself what streams through memory."""
     cdef Py_ssize_t band = job.tiling.band
-    if route.direct and not job.tiling.transposed and (together or job.tiling.next_is_chunk) and band < slot.box.length:
+    if route.direct and not job.tiling.transposed and (job.depth > 1 or job.tiling.next_is_chunk) and band < slot.box.length:
         to_next = band * route.row_stride if band else CK_READ_AHEAD
     # The line where a vector ends: its neighbour has brought in the one where it starts.
     return <char *>(<size_t>slot.box.data[route.operand] + to_next + CK_CACHE_LINE - 1)
-
-
-cdef ck_sweep request(const Job *job, Slot *slot, const ck_slices *slices, char *totals, bint together) noexcept nogil:
-    slot.tile.next_x = slot.tile.next_out = worth_fetching(job, slot, &job.x, job.to_next_x, together)
-    if not job.kernel.reduces:
-        slot.tile.next_out = worth_fetching(job, slot, &job.out, job.to_next_out, together)
-    return ck_sweep(tile=&slot.tile, slices=slices, totals=totals)

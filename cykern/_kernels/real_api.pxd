@@ -20,9 +20,9 @@ cdef extern from "cykern/real_api.h" nogil:
         double before, after, rate, epsilon, classes, ignored_label
 
     ctypedef struct ck_tile:
-        ck_matrix x, weights, out
+        ck_matrix x, weights, out, terms
         Py_ssize_t first, length, band
-        bint out_stays
+        bint terms_stay
         const char *next_x
         const char *next_out
 
@@ -44,10 +44,10 @@ cdef extern from "cykern/real_api.h" nogil:
         const char *name
         ck_phase (*advance)(ck_phase, ck_slices *, const void *) noexcept nogil
         void (*sweep)(ck_phase, const ck_sweep *) noexcept nogil
-        void (*sweep_together)(const ck_sweep *) noexcept nogil
+        void (*sweep_together)(const ck_sweep **) noexcept nogil
         ck_phase first_phase
         int depth
-        bint reduces, emits_from_out
+        bint reduces, keeps_terms
         int short_row
         double picoseconds
 

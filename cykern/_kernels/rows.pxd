@@ -36,8 +36,8 @@ cdef inline void sweep_rows(const Rows *rows) noexcept nogil:
     cdef char memory[2048]  # for the state, totals and results of MOST_ROWS
     cdef ck_slices slices
     cdef ck_tile tile
-    tile.x, tile.out, tile.first, tile.length, tile.band, tile.out_stays = rows.x, rows.out, 0, rows.length, 0, True
-    tile.next_x = tile.next_out = rows.x.data
+    tile.x, tile.out, tile.terms, tile.first, tile.length, tile.band = rows.x, rows.out, rows.out, 0, rows.length, 0
+    tile.next_x, tile.next_out, tile.terms_stay = rows.x.data, rows.x.data, True
     slices.count, slices.general, slices.bad_label, slices.labels = rows.count, False, False, rows.labels
     slices.settings = rows.settings
     slices.state = <void *>((<size_t>&memory[0] + CK_CACHE_LINE) & <size_t>-CK_CACHE_LINE)

@@ -1,6 +1,6 @@
 cimport numpy as cnp
 
-from .real_api cimport ck_format, ck_matrix, ck_real_table
+from .real_api cimport ck_format, ck_matrix, ck_real_table, ck_storage
 from .walk cimport MOST_DIMS, Box, Walk
 
 # Sees a box as a matrix: the dimensions axis[:split] number its rows, and the others run along them.
@@ -34,6 +34,7 @@ cdef struct Scratch:
 cdef void begin_scratch(Scratch *scratch) noexcept nogil
 cdef Py_ssize_t reserve(Scratch *scratch, Py_ssize_t nbytes) noexcept nogil
 cdef int allocate_scratch(Scratch *scratch, int workers) except -1
+cdef ck_storage storage_of(cnp.ndarray array) noexcept
 cdef void describe(Route *route, cnp.ndarray array, int operand) noexcept
 cdef void plan_route(Route *route, const Walk *walk, const View *view, const ck_real_table *table,
                      Scratch *scratch) noexcept nogil

@@ -1,3 +1,4 @@
+from .real_api cimport ck_axis_kernel, ck_real_table
 from .staging cimport View
 from .walk cimport Walk
 
@@ -11,7 +12,7 @@ cdef struct Tiling:
     bint next_is_chunk
     int next_dim  # the one to step along to reach the box worth prefetching, or -1
 
-cdef void plan_tiles(Tiling *tiling, Walk *walk, int itemsize, int lanes, int short_row,
+cdef void plan_tiles(Tiling *tiling, Walk *walk, const ck_real_table *table, const ck_axis_kernel *kernel,
                      bint in_place) noexcept nogil
 
 

@@ -5,8 +5,8 @@ from libc.string cimport memmove, memset
 from .walk cimport Dim, cut, total_pieces, total_size
 
 cdef enum:
-    TILE_BYTES = 8 << 10  # input, output and their copies all stay in the first-level cache
-    ROW_BATCH_BYTES = 40 << 10  # long rows go in larger tiles, since a tile's work per slice is mostly waiting
+    TILE_BYTES = 8 << 10  # input, output and their transposes all stay in the first-level cache
+    ROW_BYTES = 12 << 10  # so do the four tiles of rows that a pipeline touches between two uses of one
     STRIP_BYTES = 256  # the narrowest strip of columns that still streams well
     CHUNK_BYTES = 64 << 10  # the most of a tile that goes through scratch memory at once
     CACHED_BYTES = 384 << 10  # a tile up to this size is still in the second-level cache for its next sweep
@@ -15,7 +15,9 @@ cdef enum:
     SMALL_TILE = 512  # elements; below this, setting a tile up costs more than copying several together
 
 
-cdef void plan_tiles(Tiling *tiling, Walk *walk, int itemsize, int lanes, int short_row, bint in_place) noexcept nogil:
+cdef void plan_tiles(Tiling *tiling, Walk *walk, const ck_real_table *table, const ck_axis_kernel *kernel,
+                     bint in_place) noexcept nogil:
+    cdef int itemsize = table.itemsize, lanes = table.lanes
     ensure_dimension(walk, True)
     ensure_dimension(walk, False)
     cdef const Dim *last = &walk.dim[walk.ndim - 1]
@@ -25,13 +27,13 @@ cdef void plan_tiles(Tiling *tiling, Walk *walk, int itemsize, int lanes, int sh
     cdef bint kept_first = last.reduced, in_blocks = False
     in_place &= is_packed(walk, itemsize)
     tiling.transposed = False
-    if last.reduced and transposes_rows(length, slices, lanes, short_row):
+    if last.reduced and transposes_rows(length, slices, lanes, kernel.short_row):
         # Short rows become columns.
         tiling.transposed = True
         wanted = max(min(tile // length, MOST_SLICES // 4), lanes)
     elif last.reduced:
         # Rows. If they come in short runs, enough of them are taken to use whole cache lines.
-        wanted = max(tile // length, min((ROW_BATCH_BYTES >> shift if in_place else 2 * tile) // length, 16),
+        wanted = max((ROW_BYTES << (kernel.reduces and in_place) >> shift) // length,
                      (STRIP_BYTES >> shift) // inner if inner < length else 1)
     elif (is_narrow(inner, length, lanes) and length * inner * lanes <= chunk and inner * lanes <= MOST_SLICES
           and 2 * slices >= inner * max(lanes, 4)):
@@ -56,7 +58,8 @@ cdef void plan_tiles(Tiling *tiling, Walk *walk, int itemsize, int lanes, int sh
     tiling.length = cut(walk, True, chunk if tiling.slices == 1 else chunk // tiling.slices, 4 * lanes)
     tiling.chunks = total_pieces(walk, True)
     cdef bint far_apart = in_place and not tiling.transposed and tiling.slices < inner and length > 32
-    tiling.band = 0 if not columns else 16 if far_apart else 64
+    # Rows a whole number of pages apart compete for the same few places in the cache.
+    tiling.band = 0 if not columns else 64 if not far_apart else 16 if inner * itemsize % 4096 else 4
     choose_views(tiling, walk, kept_first, in_blocks)
     tiling.next_is_chunk = tiling.tiles == 1 or tiling.slices * length > cached
     tiling.next_dim = cut_dimension(walk, tiling.next_is_chunk)

@@ -23,6 +23,13 @@ CK_INLINE void ck_prefetch(const void *base, ptrdiff_t bytes) {
     __builtin_prefetch((const void *)((uintptr_t)base + (uintptr_t)bytes), 0, 3);
 }
 
+/* Hides where a pointer came from. Compilers otherwise give each address near it a counter of its own, and spill them.
+ */
+CK_INLINE char *ck_opaque(char *pointer) {
+    __asm__("" : "+r"(pointer));
+    return pointer;
+}
+
 CK_INLINE ptrdiff_t ck_min(ptrdiff_t a, ptrdiff_t b) { return a < b ? a : b; }
 CK_INLINE ptrdiff_t ck_max(ptrdiff_t a, ptrdiff_t b) { return a > b ? a : b; }
 

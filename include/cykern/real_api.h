@@ -49,9 +49,10 @@ typedef struct {
 /* A stretch of `length` elements, from index `first`, of each slice. */
 typedef struct {
     ck_matrix x, weights, out;
+    ck_matrix terms; /* room for a value per element. It may be `out`. */
+    int terms_stay;  /* from one sweep to the next */
     ptrdiff_t first, length;
     ptrdiff_t band; /* 0 if each slice is a row of the matrices; for columns, the rows to take at a time */
-    int out_stays;  /* what one sweep writes to `out` is still there for the next */
     const char *next_x, *next_out; /* worth prefetching, in the pattern of the matrices */
 } ck_tile;
 
@@ -80,12 +81,13 @@ typedef struct {
     void (*sweep)(ck_phase, const ck_sweep *);
     /* Makes the sweeps of `depth` phases from `first_phase` in one loop, over as many tiles of one
      * shape, so that the traffic of some hides behind the arithmetic of another. It is only
-     * for slices that are not `general`, and NULL if depth is 1. */
-    void (*sweep_together)(const ck_sweep *);
+     * for slices that are not `general`, and NULL if depth is 1. The last phase goes first, so the tiles may
+     * share their `terms`. */
+    void (*sweep_together)(const ck_sweep *const *);
     ck_phase first_phase;
     int depth;
     int reduces;        /* gives a value per slice, not per element */
-    int emits_from_out; /* CK_EMIT does not read x where out_stays */
+    int keeps_terms;    /* CK_EMIT reads `terms` and not x, if they stay */
     int short_row;      /* rows up to this length are faster transposed */
     double picoseconds; /* rough cost per vector, to decide on threads */
 } ck_axis_kernel;

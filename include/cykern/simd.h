@@ -61,14 +61,22 @@ CK_INLINE vec v_mul_subnormal(vec a, vec b) {
 #endif
 }
 
+CK_INLINE int is_whole(ptrdiff_t count) {
+#ifdef CK_HAS_BYTE_MASKS
+    return __builtin_constant_p(count) && count >= CK_LANES; /* a mask costs less than a branch */
+#else
+    return count >= CK_LANES;
+#endif
+}
+
 /* Like v_load_part and v_store_part, for any count from 1. */
 CK_INLINE vec v_load_upto(const real *p, ptrdiff_t count, vec fill) {
-    return count >= CK_LANES ? v_load(p) : v_load_part(p, (int)count, fill);
+    return is_whole(count) ? v_load(p) : v_load_part(p, (int)ck_min(count, CK_LANES), fill);
 }
 
 CK_INLINE void v_store_upto(real *p, ptrdiff_t count, vec v) {
-    if (count >= CK_LANES) v_store(p, v);
-    else v_store_part(p, (int)count, v);
+    if (is_whole(count)) v_store(p, v);
+    else v_store_part(p, (int)ck_min(count, CK_LANES), v);
 }
 
 #endif

@@ -47,6 +47,8 @@ CK_INLINE int32_t to_code(real scaled, int32_t zero, int32_t lowest, int32_t hig
     return (int32_t)((scaled + CK_ROUNDER) - CK_ROUNDER) + zero;
 }
 
+CK_INLINE real masked(real value, real flag, int keeps) { return (flag > 0) == keeps ? value : -CK_INFINITY; }
+
 #define DECODE(type, expression)                            \
     for (ptrdiff_t i = done; i < count; i++) {              \
         typedef type __attribute__((aligned(1))) unaligned; \
@@ -79,12 +81,9 @@ static void decode_run(const ck_format *format, const char *restrict from, real 
     case CK_INT64: DECODE(int64_t, stored);
     case CK_UINT64: DECODE(uint64_t, stored);
     case CK_BOOL: DECODE(uint8_t, stored != 0);
-    case CK_MASK_KEEPS:
-    case CK_MASK_DROPS:
-        for (ptrdiff_t i = 0, drops = format->storage == CK_MASK_DROPS; i < count; i++) {
-            real value = to[i];
-            to[i] = (from[i] != 0) == (char)drops ? -CK_INFINITY : value;
-        }
+    /* Compilers widen bytes well, and the results of comparing bytes badly. */
+    case CK_MASK_KEEPS: DECODE(uint8_t, masked(to[i], (real)stored, 1));
+    case CK_MASK_DROPS: DECODE(uint8_t, masked(to[i], (real)stored, 0));
     }
 }
 

@@ -6,7 +6,7 @@
 #include "../math/log.h"
 #include "sweep.h"
 
-#define SHORT_ROW_FOR_EXP (CK_LANES == 1 ? 0 : 2 * CK_LANES + 10)
+#define SHORT_ROW_FOR_EXP (CK_LANES == 1 ? 0 : CK_BY_TYPE(19, 12))
 
 VISITOR(visit_value) { v->main = combine_batch(v->x, count, PEAKS); }
 
@@ -75,7 +75,7 @@ static void sweep_peak_or_rest(ck_phase phase, const ck_sweep *request) {
     else sweep_rest(request);
 }
 
-static void sweep_peak_and_rest(const ck_sweep *requests) {
+static void sweep_peak_and_rest(const ck_sweep *const *requests) {
     sweep_passes(requests, (passes){.first = {visit_value, PEAKS | FETCHES_X}, {visit_rest, SUMS | COUNTS_SIDE}}, 0);
 }
 

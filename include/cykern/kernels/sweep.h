@@ -28,11 +28,12 @@ enum {
     SUMS_SIDE = 8,
     WRITES = 16,
     WEIGHTED = 32,
-    PADS_ZERO = 64, /* missing lanes read as 0, not -inf */
-    READS_OUT = 128,
+    PADS_ZERO = 64,    /* missing lanes read as 0, not -inf */
+    READS_TERMS = 128, /* in place of x */
     FETCHES_X = 256,
     FETCHES_OUT = 512,
     GENERAL = 1024,
+    INTO_TERMS = 2048, /* in place of out */
 };
 
 /* A constant, so that each use compiles to a loop of its own. A pass with no flags is absent. */
@@ -63,37 +64,43 @@ typedef struct {
     slice_state state;
     slice_totals *totals, running;
     row_totals *rows;
+    int padded_terms; /* rows of terms in memory of their own have room for the idle lanes */
 } cursor;
 
 #define EACH_PASS(step, ...)                                  \
     do {                                                      \
-        if (p.first.flags) step(at, p.first, __VA_ARGS__);    \
-        if (p.second.flags) step(at2, p.second, __VA_ARGS__); \
         if (p.third.flags) step(at3, p.third, __VA_ARGS__);   \
+        if (p.second.flags) step(at2, p.second, __VA_ARGS__); \
+        if (p.first.flags) step(at, p.first, __VA_ARGS__);    \
     } while (0)
 #define CURSORS cursor *at, cursor *at2, cursor *at3
 
 CK_INLINE real *nth(ck_matrix run, ptrdiff_t n) { return (real *)(run.data + n * run.stride); }
 
 CK_INLINE ck_matrix run_from(ck_matrix matrix, ptrdiff_t row, ptrdiff_t column, int columns) {
-    return (ck_matrix){(char *)(nth(matrix, row) + column), columns ? matrix.stride : (ptrdiff_t)sizeof(vec)};
+    return (ck_matrix){ck_opaque((char *)(nth(matrix, row) + column)),
+                       columns ? matrix.stride : (ptrdiff_t)sizeof(vec)};
 }
 
-CK_INLINE void move_to(cursor *at, int flags, ptrdiff_t row, ptrdiff_t column, int columns) {
-    at->x = run_from(flags & READS_OUT ? at->tile.out : at->tile.x, row, column, columns);
-    if (flags & WEIGHTED) at->weights = run_from(at->tile.weights, row, column, columns);
-    if (flags & WRITES) at->out = run_from(at->tile.out, row, column, columns);
+CK_INLINE ck_matrix source(const cursor *at, int flags) { return flags & READS_TERMS ? at->tile.terms : at->tile.x; }
+CK_INLINE ck_matrix target(const cursor *at, int flags) { return flags & INTO_TERMS ? at->tile.terms : at->tile.out; }
+
+CK_INLINE void move_to(cursor *at, pass p, ptrdiff_t row, ptrdiff_t column, int columns) {
+    at->x = run_from(source(at, p.flags), row, column, columns);
+    if (p.flags & WEIGHTED) at->weights = run_from(at->tile.weights, row, column, columns);
+    if (p.flags & WRITES) at->out = run_from(target(at, p.flags), row, column, columns);
 }
 
 CK_INLINE ptrdiff_t distance(const char *from, const char *to) { return (ptrdiff_t)((uintptr_t)to - (uintptr_t)from); }
 
 CK_INLINE void prefetch_batch(const cursor *at, int flags, ptrdiff_t first, int count, int columns) {
+    int writes_out = (flags & (WRITES | INTO_TERMS)) == WRITES;
     EACH(i) {
         if (columns ? 2 * sizeof(vec) < CK_CACHE_LINE : i * sizeof(vec) % CK_CACHE_LINE != 0) continue;
         if (flags & FETCHES_X) ck_prefetch(nth(at->x, first + i), distance(at->tile.x.data, at->tile.next_x));
         if (flags & FETCHES_OUT)
-            ck_prefetch(nth(flags & WRITES ? at->out : at->x, first + i),
-                        distance(flags & WRITES ? at->tile.out.data : at->tile.x.data, at->tile.next_out));
+            ck_prefetch(nth(writes_out ? at->out : at->x, first + i),
+                        distance(writes_out ? at->tile.out.data : at->tile.x.data, at->tile.next_out));
     }
 }
 
@@ -121,45 +128,60 @@ CK_INLINE void visit_batch(cursor *at, pass p, ptrdiff_t first, int count, int l
     if (p.flags & SUMS_SIDE) add_part(&at->running.side, v.side, SUMS, opens);
 }
 
-CK_INLINE void skip(cursor *at, pass p, ptrdiff_t vectors) {
-    at->x.data += vectors * at->x.stride;
-    if (p.flags & WEIGHTED) at->weights.data += vectors * at->weights.stride;
-    if (p.flags & WRITES) at->out.data += vectors * at->out.stride;
+CK_INLINE void move_by(ck_matrix *run, ptrdiff_t vectors, ptrdiff_t bytes) {
+    run->data = ck_opaque(run->data + (vectors * run->stride + bytes));
 }
 
-/* Visits `batches` whole batches and `rest` more vectors. Those go first: they open the totals,
- * and their latency hides behind the batches. */
-CK_INLINE void visit_run(CURSORS, passes p, size_t batches, int rest, int last_lanes, int columns, const tuning *tune) {
-    EACH_PASS(visit_batch, (ptrdiff_t)(batches * CK_BATCH), rest, CK_LANES, last_lanes, 1, columns, tune);
-    for (; batches; batches--) {
-        EACH_PASS(visit_batch, 0, CK_BATCH, CK_LANES, CK_LANES, 0, columns, tune);
-        EACH_PASS(skip, CK_BATCH);
+/* Moves on by `vectors`, less `idle` lanes, and then `across` rows or groups of columns. */
+CK_INLINE void move_on(cursor *at, pass p, ptrdiff_t vectors, ptrdiff_t idle, int across, int columns) {
+    ptrdiff_t back = idle * (ptrdiff_t)sizeof(real), terms_back = at->padded_terms ? 0 : back;
+#define ACROSS(matrix) (across * (columns ? (ptrdiff_t)sizeof(vec) : (matrix).stride))
+    move_by(&at->x, vectors, ACROSS(source(at, p.flags)) - (p.flags & READS_TERMS ? terms_back : back));
+    if (p.flags & WEIGHTED) move_by(&at->weights, vectors, ACROSS(at->tile.weights) - back);
+    if (p.flags & WRITES)
+        move_by(&at->out, vectors, ACROSS(target(at, p.flags)) - (p.flags & INTO_TERMS ? terms_back : back));
+#undef ACROSS
+}
+
+/* Visits `rest` vectors and `batches` whole batches, and goes to the start of the next run. The
+ * odd vectors go first: they open the totals, and their latency hides behind the batches. */
+CK_INLINE void visit_run(CURSORS, passes p, ptrdiff_t batches, int rest, int last_lanes, int columns,
+                         const tuning *tune) {
+    EACH_PASS(visit_batch, 0, rest, CK_LANES, last_lanes, 1, columns, tune);
+    if (!batches) {
+        EACH_PASS(move_on, 0, 0, 1, columns);
+        return;
     }
+    EACH_PASS(move_on, rest, CK_LANES - last_lanes, 0, columns);
+    for (ptrdiff_t left = batches; left; left--) {
+        EACH_PASS(visit_batch, 0, CK_BATCH, CK_LANES, CK_LANES, 0, columns, tune);
+        EACH_PASS(move_on, CK_BATCH, 0, 0, columns);
+    }
+    EACH_PASS(move_on, -(batches * CK_BATCH + rest), last_lanes - CK_LANES, 1, columns);
 }
 
 /* Calls loop(..., batches, rest) with a constant `rest`, so that each case is a tight loop of its own. */
-#define SPLIT_INTO_BATCHES(vectors, loop, ...)             \
-    do {                                                   \
-        size_t whole = ((size_t)(vectors) - 1) / CK_BATCH; \
-        switch ((size_t)(vectors) - whole * CK_BATCH) {    \
-        case 1: loop(__VA_ARGS__, whole, 1); break;        \
-        case 2: loop(__VA_ARGS__, whole, 2); break;        \
-        case 3: loop(__VA_ARGS__, whole, 3); break;        \
-        default: loop(__VA_ARGS__, whole, 4);              \
-        }                                                  \
+#define SPLIT_INTO_BATCHES(vectors, loop, ...)                           \
+    do {                                                                 \
+        ptrdiff_t whole = (ptrdiff_t)(((size_t)(vectors)-1) / CK_BATCH); \
+        switch ((ptrdiff_t)(vectors)-whole * CK_BATCH) {                 \
+        case 1: loop(__VA_ARGS__, whole, 1); break;                      \
+        case 2: loop(__VA_ARGS__, whole, 2); break;                      \
+        case 3: loop(__VA_ARGS__, whole, 3); break;                      \
+        default: loop(__VA_ARGS__, whole, 4);                            \
+        }                                                                \
     } while (0)
 
-CK_INLINE void begin_row(cursor *at, pass p, ptrdiff_t group, int lane) {
+CK_INLINE void begin_row(cursor *at, pass p CK_UNUSED, ptrdiff_t group, ptrdiff_t lane) {
 #define SPREAD(field) v_splat(((const real *)&at->states[group].field)[lane])
     at->state = (slice_state){
         SPREAD(peak), SPREAD(offset), SPREAD(scale), SPREAD(held), {SPREAD(window.bias), SPREAD(window.floor)}};
 #undef SPREAD
-    move_to(at, p.flags, group * CK_LANES + lane, 0, 0);
 }
 
 CK_INLINE vec count_as_real(vec count) { return count - v_splat(CK_ROUNDER); }
 
-CK_INLINE void end_row(cursor *at, pass p, int lane) {
+CK_INLINE void end_row(cursor *at, pass p, ptrdiff_t lane) {
     if (p.flags & PEAKS) at->rows->main[lane] = at->running.main.high;
     if (p.flags & SUMS) at->rows->main[lane] = sum_value(at->running.main);
     if (p.flags & COUNTS_SIDE) at->rows->side[lane] = count_as_real(at->running.side.high);
@@ -174,8 +196,8 @@ CK_INLINE void end_rows(cursor *at, pass p, ptrdiff_t group, int count) {
 }
 
 CK_INLINE void visit_rows(CURSORS, passes p, ptrdiff_t group, int rows, int last_lanes, const tuning *tune,
-                          size_t batches, int rest) {
-    for (int lane = 0; lane < rows; lane++) {
+                          ptrdiff_t batches, int rest) {
+    for (ptrdiff_t lane = 0; lane < rows; lane++) {
         EACH_PASS(begin_row, group, lane);
         visit_run(at, at2, at3, p, batches, rest, last_lanes, 0, tune);
         EACH_PASS(end_row, lane);
@@ -184,6 +206,7 @@ CK_INLINE void visit_rows(CURSORS, passes p, ptrdiff_t group, int rows, int last
 
 CK_INLINE void sweep_rows(CURSORS, passes p, ptrdiff_t count, const tuning *tune) {
     size_t last = (size_t)at->tile.length - 1;
+    EACH_PASS(move_to, 0, 0, 0);
     for (ptrdiff_t group = 0; group * CK_LANES < count; group++) {
         int rows = (int)ck_min(count - group * CK_LANES, CK_LANES);
         SPLIT_INTO_BATCHES(last / CK_LANES + 1, visit_rows, at, at2, at3, p, group, rows, (int)(last % CK_LANES) + 1,
@@ -192,10 +215,7 @@ CK_INLINE void sweep_rows(CURSORS, passes p, ptrdiff_t count, const tuning *tune
     }
 }
 
-CK_INLINE void begin_band(cursor *at, pass p, ptrdiff_t row, ptrdiff_t group) {
-    at->state = at->states[group];
-    move_to(at, p.flags, row, group * CK_LANES, 1);
-}
+CK_INLINE void begin_band(cursor *at, pass p CK_UNUSED, ptrdiff_t group) { at->state = at->states[group]; }
 
 CK_INLINE void end_band(cursor *at, pass p, ptrdiff_t row, ptrdiff_t group) {
     slice_totals *totals = &at->totals[group], band = at->running;
@@ -206,10 +226,10 @@ CK_INLINE void end_band(cursor *at, pass p, ptrdiff_t row, ptrdiff_t group) {
     if (p.flags & SUMS_SIDE) totals->side = row ? sum_merge(totals->side, band.side) : band.side;
 }
 
-CK_INLINE void visit_band(CURSORS, passes p, ptrdiff_t row, ptrdiff_t groups, const tuning *tune, size_t batches,
+CK_INLINE void visit_band(CURSORS, passes p, ptrdiff_t row, ptrdiff_t groups, const tuning *tune, ptrdiff_t batches,
                           int rest) {
     for (ptrdiff_t group = 0; group < groups; group++) {
-        EACH_PASS(begin_band, row, group);
+        EACH_PASS(begin_band, group);
         visit_run(at, at2, at3, p, batches, rest, CK_LANES, 1, tune);
         EACH_PASS(end_band, row, group);
     }
@@ -217,7 +237,7 @@ CK_INLINE void visit_band(CURSORS, passes p, ptrdiff_t row, ptrdiff_t groups, co
 
 CK_INLINE void visit_last_columns(CURSORS, passes p, ptrdiff_t row, ptrdiff_t rows, ptrdiff_t group, int lanes,
                                   const tuning *tune) {
-    EACH_PASS(begin_band, row, group);
+    EACH_PASS(begin_band, group);
     EACH_PASS(visit_batch, 0, 1, lanes, lanes, 1, 1, tune);
     for (; rows > 1 && (rows - 1) % CK_BATCH; rows--) EACH_PASS(visit_batch, rows - 1, 1, lanes, lanes, 0, 1, tune);
     for (; rows > 1; rows -= CK_BATCH) EACH_PASS(visit_batch, rows - CK_BATCH, CK_BATCH, lanes, lanes, 0, 1, tune);
@@ -230,27 +250,37 @@ CK_INLINE void sweep_columns(CURSORS, passes p, ptrdiff_t count, const tuning *t
     int last_lanes = (int)((size_t)count % CK_LANES);
     for (ptrdiff_t row = 0; row < length; row += band) {
         ptrdiff_t rows = ck_min(band, length - row);
+        EACH_PASS(move_to, row, 0, 1);
         SPLIT_INTO_BATCHES(rows, visit_band, at, at2, at3, p, row, groups, tune);
         if (last_lanes) visit_last_columns(at, at2, at3, p, row, rows, groups, last_lanes, tune);
     }
 }
 
-CK_INLINE cursor cursor_for(const ck_sweep *request, row_totals *rows) {
-    return (cursor){.tile = *request->tile, .states = request->slices->state, .totals = request->totals, .rows = rows};
+/* Tiles of one shape have the same strides, and saying so saves registers. */
+CK_INLINE cursor cursor_for(const ck_sweep *request, const ck_tile *model, row_totals *rows) {
+    ck_tile tile = *request->tile;
+    tile.x.stride = model->x.stride, tile.out.stride = model->out.stride, tile.terms.stride = model->terms.stride;
+    return (cursor){.tile = tile,
+                    .states = request->slices->state,
+                    .totals = request->totals,
+                    .rows = rows,
+                    .padded_terms = model->terms.data != model->out.data};
 }
 
 /* `requests` has one entry for each pass. */
-CK_INLINE void sweep_passes(const ck_sweep *requests, passes p, int general) {
-    tuning tune = tuning_for(&requests->slices->settings, general);
+CK_INLINE void sweep_passes(const ck_sweep *const *requests, passes p, int general) {
+    tuning tune = tuning_for(&requests[0]->slices->settings, general);
+    const ck_tile *model = requests[0]->tile;
     row_totals rows[2]; /* a third pass totals nothing */
-    cursor first = cursor_for(requests, &rows[0]), second = cursor_for(requests + !!p.second.flags, &rows[1]);
-    cursor third = cursor_for(requests + 2 * !!p.third.flags, NULL);
-    if (first.tile.band) sweep_columns(&first, &second, &third, p, requests->slices->count, &tune);
-    else sweep_rows(&first, &second, &third, p, requests->slices->count, &tune);
+    cursor first = cursor_for(requests[0], model, &rows[0]),
+           second = cursor_for(requests[!!p.second.flags], model, &rows[1]);
+    cursor third = cursor_for(requests[2 * !!p.third.flags], model, NULL);
+    if (first.tile.band) sweep_columns(&first, &second, &third, p, requests[0]->slices->count, &tune);
+    else sweep_rows(&first, &second, &third, p, requests[0]->slices->count, &tune);
 }
 
 CK_INLINE void sweep(const ck_sweep *request, visitor *visit, int flags) {
-    sweep_passes(request, (passes){.first = {visit, flags}}, flags & GENERAL);
+    sweep_passes(&request, (passes){.first = {visit, flags}}, flags & GENERAL);
 }
 
 /* Compiles the sweep twice, and runs the variant that the slices need. */

@@ -12,6 +12,19 @@
 /* Leaves room for the bits of n, so that n * step_high is exact without a fused multiply-add. */
 #define EXP_STEP_ROUNDER CK_BY_TYPE(0x1.8p39, 0x1.8p13)
 
+/* With a table of 2^(j / 16), n has a fraction, and the polynomial is far shorter. */
+#ifdef CK_HAS_LOOKUP
+#define EXP_ROUNDER (CK_ROUNDER / 16 + CK_EXPONENT_BIAS)
+#define EXP_ZERO_STEPS (CK_EXPONENT_BIAS + 64)
+#define EXP_REDUCED_SLOPE EXP_NARROW_SLOPE
+CK_INLINE vec exp_power(vec rounded) { return v_scale(v_lookup(EXP_TABLE, rounded), rounded - v_splat(EXP_ROUNDER)); }
+#else
+#define EXP_ROUNDER (CK_ROUNDER + CK_EXPONENT_BIAS)
+#define EXP_ZERO_STEPS CK_EXPONENT_BIAS
+#define EXP_REDUCED_SLOPE EXP_SLOPE
+CK_INLINE vec exp_power(vec rounded) { return v_from_bits(v_bits(rounded) << CK_MANTISSA_BITS); }
+#endif
+
 /* x = n * step + r, where step = ln(2) / rate = step_high + step_low. */
 typedef struct {
     vec rate, per_step, step_high, step_low;
@@ -29,11 +42,11 @@ typedef struct {
 } exp_window;
 
 CK_INLINE exp_window exp_window_for_shift(vec shift, const exp_base *base) {
-    vec steps_to_zero = shift + v_splat(CK_EXPONENT_BIAS);
-    return (exp_window){steps_to_zero + v_splat(CK_ROUNDER), -steps_to_zero * (base->step_high + base->step_low)};
+    vec steps_at_zero = v_splat(-EXP_ZERO_STEPS) - shift;
+    return (exp_window){shift + v_splat(EXP_ROUNDER), steps_at_zero * (base->step_high + base->step_low)};
 }
 
-CK_INLINE vec exp_window_shift(exp_window window) { return window.bias - v_splat(CK_ROUNDER + CK_EXPONENT_BIAS); }
+CK_INLINE vec exp_window_shift(exp_window window) { return window.bias - v_splat(EXP_ROUNDER); }
 
 /* The window that takes `peak` to about 2^64, so that terms far too small to count alone still add up. */
 CK_INLINE exp_window exp_window_for_peak(vec peak, const exp_base *base) {
@@ -49,14 +62,13 @@ CK_INLINE void exp_reduce(vec *x, vec *power, int count, exp_window window, cons
     EACH(i) n[i] = power[i] - window.bias;
     EACH(i) x[i] = v_mul_sub(n[i], base->step_high, x[i]);
     EACH(i) x[i] = v_mul_sub(n[i], base->step_low, x[i]) * base->rate;
-    EACH(i) power[i] = v_from_bits(v_bits(power[i]) << CK_MANTISSA_BITS);
+    EACH(i) power[i] = exp_power(power[i]);
 }
 
 /* Replaces r by exp(r) * power. */
 CK_INLINE void exp_finish(vec *r, const vec *power, int count) {
     vec sum[CK_BATCH];
-    POLYNOMIAL(sum, r, count, EXP_TAIL);
-    EACH(i) sum[i] = v_mul_add(sum[i], r[i], v_splat(1));
+    POLYNOMIAL(sum, r, count, EXP_REDUCED_SLOPE);
     EACH(i) r[i] = v_mul_add(sum[i], r[i] * power[i], power[i]);
 }
 

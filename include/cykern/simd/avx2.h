@@ -24,7 +24,7 @@ CK_INLINE vmask v_less(vec a, vec b) { return X86(cmp)(a, b, _CMP_LT_OQ); }
 CK_INLINE vmask v_equal(vec a, vec b) { return X86(cmp)(a, b, _CMP_EQ_OQ); }
 CK_INLINE int v_any(vmask m) { return X86(movemask)(m) != 0; }
 CK_INLINE vec v_select(vmask m, vec yes, vec no) { return X86(blendv)(no, yes, m); }
-CK_INLINE vec v_keep_if(vmask m, vec v) { return X86 (and)(m, v); }
+CK_INLINE vec v_keep_if(vmask m, vec v) { return X86(and)(m, v); }
 CK_INLINE vec v_zero_if(vmask m, vec v) { return X86(andnot)(m, v); }
 
 CK_INLINE vec v_load_part(const real *p, int count, vec fill) {

@@ -44,11 +44,24 @@ CK_INLINE vec v_count(vec count, vmask m) {
 
 CK_INLINE vec every_other(vec a, vec b, int first) {
     typedef real_bits indices __attribute__((vector_size(64)));
-    indices even = {0,  2,  4,  6,  8,
-                    10, 12, 14,
+    indices even = {
+        0,
+        2,
+        4,
+        6,
+        8,
+        10,
+        12,
+        14,
 #if CK_BITS == 32
-                    16, 18, 20, 22, 24,
-                    26, 28, 30
+        16,
+        18,
+        20,
+        22,
+        24,
+        26,
+        28,
+        30
 #endif
     };
     return X86(permutex2var)(a, (__m512i)(even + (real_bits)first), b);
@@ -56,6 +69,13 @@ CK_INLINE vec every_other(vec a, vec b, int first) {
 
 CK_INLINE vec v_evens(vec a, vec b) { return every_other(a, b, 0); }
 CK_INLINE vec v_odds(vec a, vec b) { return every_other(a, b, 1); }
+
+#define CK_HAS_LOOKUP
+CK_INLINE vec v_lookup(const real *table, vec index) {
+    return CK_BY_TYPE(_mm512_permutexvar_ps((__m512i)index, v_load(table)),
+                      _mm512_permutex2var_pd(v_load(table), (__m512i)index, v_load(table + CK_LANES)));
+}
+CK_INLINE vec v_scale(vec v, vec exponent) { return X86(scalef)(v, exponent); }
 
 #if CK_BITS == 32
 #define CK_HAS_HALVES

@@ -45,6 +45,9 @@ CK_INLINE vec v_odds(vec a CK_UNUSED, vec b) { return b; }
 CK_INLINE void v_load_columns(const real *p, ptrdiff_t stride CK_UNUSED, vec *columns) { *columns = *p; }
 CK_INLINE void v_store_columns(real *p, ptrdiff_t stride CK_UNUSED, const vec *columns) { *p = *columns; }
 
+/* A target that holds a table of 16 numbers in registers also defines CK_HAS_LOOKUP, v_lookup(table, v), which
+ * indexes it by the lowest bits of v, and v_scale(v, e), which is v * 2^floor(e). */
+
 /* A target that converts float16 in hardware also defines CK_HAS_HALVES, v_load_halves and
  * v_store_halves. */
 

@@ -21,7 +21,7 @@ CK_INLINE vmask v_less(vec a, vec b) { return X86(cmplt)(a, b); }
 CK_INLINE vmask v_equal(vec a, vec b) { return X86(cmpeq)(a, b); }
 CK_INLINE int v_any(vmask m) { return X86(movemask)(m) != 0; }
 CK_INLINE vec v_select(vmask m, vec yes, vec no) { return X86(blendv)(no, yes, m); }
-CK_INLINE vec v_keep_if(vmask m, vec v) { return X86 (and)(m, v); }
+CK_INLINE vec v_keep_if(vmask m, vec v) { return X86(and)(m, v); }
 CK_INLINE vec v_zero_if(vmask m, vec v) { return X86(andnot)(m, v); }
 CK_INLINE vec v_count(vec count, vmask m) {
     return (vec)CK_BY_TYPE(_mm_sub_epi32, _mm_sub_epi64)((__m128i)count, (__m128i)m);

@@ -52,9 +52,9 @@ static void cross_entropy_sweep(ck_phase phase, const ck_sweep *request) {
     if (phase == CK_PEAK) pick_labelled(request);
 }
 
-static void cross_entropy_sweep_together(const ck_sweep *requests) {
+static void cross_entropy_sweep_together(const ck_sweep *const *requests) {
     sweep_peak_and_rest(requests);
-    pick_labelled(requests);
+    pick_labelled(requests[0]);
 }
 
 static const ck_axis_kernel cross_entropy_kernel = {

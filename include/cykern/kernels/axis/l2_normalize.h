@@ -71,7 +71,7 @@ static void l2_normalize_sweep(ck_phase phase, const ck_sweep *request) {
     else sweep_either(request, visit_unit, WRITES | PADS_ZERO | FETCHES_X | FETCHES_OUT);
 }
 
-static void l2_normalize_sweep_together(const ck_sweep *requests) {
+static void l2_normalize_sweep_together(const ck_sweep *const *requests) {
     sweep_passes(
         requests,
         (passes){.first = {visit_square, SUMS | PADS_ZERO | FETCHES_X}, {visit_unit, WRITES | PADS_ZERO | FETCHES_OUT}},
@@ -85,6 +85,6 @@ static const ck_axis_kernel l2_normalize_kernel = {
     l2_normalize_sweep_together,
     CK_SUM,
     2,
-    .short_row = CK_LANES == 1 ? 0 : 12 + CK_LANES / 2,
+    .short_row = CK_LANES == 1 ? 0 : CK_BY_TYPE(11, 5),
     .picoseconds = 2000,
 };

@@ -21,7 +21,7 @@ static void log_softmax_sweep(ck_phase phase, const ck_sweep *request) {
     else sweep_either(request, visit_log_probability, WRITES);
 }
 
-static void log_softmax_sweep_together(const ck_sweep *requests) {
+static void log_softmax_sweep_together(const ck_sweep *const *requests) {
     sweep_passes(requests,
                  (passes){{visit_value, PEAKS | FETCHES_X},
                           {visit_rest, SUMS | COUNTS_SIDE},

@@ -1,4 +1,4 @@
-/* exp(beta * x) / sum(exp(beta * x)). The terms wait in `out` for their scale where they can. */
+/* exp(beta * x) / sum(exp(beta * x)). The terms wait for their scale where the tile has room for them. */
 #include "../exponentials.h"
 
 VISITOR(visit_term) {
@@ -28,16 +28,16 @@ static ck_phase softmax_advance(ck_phase finished, ck_slices *slices, const void
 
 static void softmax_sweep(ck_phase phase, const ck_sweep *request) {
     if (phase == CK_PEAK) sweep_peak(request);
-    else if (phase == CK_SUM) sweep_either(request, visit_term, SUMS | WRITES | FETCHES_X | FETCHES_OUT);
-    else if (request->tile->out_stays) sweep(request, visit_stored_term, READS_OUT | WRITES);
+    else if (phase == CK_SUM) sweep_either(request, visit_term, SUMS | WRITES | INTO_TERMS | FETCHES_X | FETCHES_OUT);
+    else if (request->tile->terms_stay) sweep(request, visit_stored_term, READS_TERMS | WRITES);
     else sweep(request, visit_probability, WRITES | GENERAL);
 }
 
-static void softmax_sweep_together(const ck_sweep *requests) {
+static void softmax_sweep_together(const ck_sweep *const *requests) {
     sweep_passes(requests,
                  (passes){{visit_value, PEAKS | FETCHES_X},
-                          {visit_term, SUMS | WRITES | FETCHES_OUT},
-                          {visit_stored_term, READS_OUT | WRITES}},
+                          {visit_term, SUMS | WRITES | INTO_TERMS},
+                          {visit_stored_term, READS_TERMS | WRITES | FETCHES_OUT}},
                  0);
 }
 
@@ -48,7 +48,7 @@ static const ck_axis_kernel softmax_kernel = {
     softmax_sweep_together,
     CK_PEAK,
     3,
-    .emits_from_out = 1,
+    .keeps_terms = 1,
     .short_row = SHORT_ROW_FOR_EXP,
     .picoseconds = 4000,
 };
