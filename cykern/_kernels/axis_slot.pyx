@@ -18,10 +18,10 @@ cdef void plan_memory(Job *job) noexcept nogil:
     cdef Py_ssize_t slices = (tiling.slices + table.lanes - 1) & -table.lanes
     cdef Py_ssize_t box_bytes = tiling.slices * tiling.length * table.itemsize
     cdef int i
+    cdef bint in_rows = not tiling.band and not tiling.transposed
     # A load waits for a store of part of the same vector, so short rows are not overwritten where they are read.
-    cdef bint apart = (not tiling.band and not tiling.transposed and not job.kernel.reduces
-                       and not job.kernel.keeps_terms and tiling.length < 8 * table.lanes
-                       and tiling.length % table.lanes)
+    cdef bint apart = (in_rows and not (job.kernel.reduces or job.kernel.keeps_terms)
+                       and tiling.length < 8 * table.lanes and tiling.length % table.lanes)
     job.x.direct &= not (apart and job.walk.data[job.x.operand] == job.walk.data[job.out.operand])
     begin_scratch(scratch)
     plan_route(&job.x, &job.walk, &tiling.view, table, scratch)
@@ -55,7 +55,7 @@ cdef void plan_memory(Job *job) noexcept nogil:
 
     # Small rows keep their terms on whole cache lines, where a load does not have to wait for a neighbour's store.
     job.terms_stride = 0
-    if job.kernel.keeps_terms and tiling.chunks == 1 and not tiling.band and not tiling.transposed and box_bytes <= MOST_TERM_BYTES:
+    if job.kernel.keeps_terms and in_rows and tiling.chunks == 1 and box_bytes <= MOST_TERM_BYTES:
         job.terms_stride = ((tiling.length + table.lanes - 1) & -table.lanes) * table.itemsize
         job.at.terms = reserve(scratch, tiling.slices * job.terms_stride)
     job.tiles_in_line = 1
@@ -153,10 +153,12 @@ cdef void store(const Job *job, const Slot *slot) noexcept nogil:
     write(&job.out, &slot.box, shape, slot.scratch, dense)
 
 
-cdef inline const char *worth_fetching(const Job *job, const Slot *slot, const Route *route, Py_ssize_t to_next) noexcept nogil:
+cdef inline const char *worth_fetching(const Job *job, const Slot *slot, const Route *route,
+                                       Py_ssize_t to_next) noexcept nogil:
     """The next tile, unless this sweep is itself what streams through memory."""
     cdef Py_ssize_t band = job.tiling.band
-    if route.direct and not job.tiling.transposed and (job.depth > 1 or job.tiling.next_is_chunk) and band < slot.box.length:
+    cdef bint streams = job.depth > 1 or job.tiling.next_is_chunk
+    if streams and route.direct and not job.tiling.transposed and band < slot.box.length:
         to_next = band * route.row_stride if band else CK_READ_AHEAD
     # The line where a vector ends: its neighbour has brought in the one where it starts.
     return <char *>(<size_t>slot.box.data[route.operand] + to_next + CK_CACHE_LINE - 1)

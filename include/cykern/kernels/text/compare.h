@@ -35,6 +35,9 @@ CK_INLINE void compare_run(ck_texts a, ck_texts b, ptrdiff_t count, int64_t *res
                 ck_prefetch(x.data, PADDED_AHEAD * a.step + line);
                 ck_prefetch(y.data, PADDED_AHEAD * b.step + line);
             }
+        } else if (a_form != CK_SPANS) {
+            ck_prefetch(x.data, CK_READ_AHEAD);
+            if (b_form != CK_CONSTANT) ck_prefetch(y.data, CK_READ_AHEAD);
         }
         if (traits & ANY_FORM) verdicts[i] = span_verdict(&x, &y, asked);
         else if (traits & RARELY_EQUAL && x.size != y.size &&
