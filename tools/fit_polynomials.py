@@ -52,45 +52,44 @@ def array(name: str, values: list[mp.mpf], bits: int) -> str:
     return f"static const real {name}[] = {{\n{rows}}};"
 
 
-def polynomial(name: str, target: Function, weight: Function, span: Span, fitted: list[mp.mpf], bits: int) -> str:
+def polynomial(name: str, target: Function, weight: Function, span: Span, terms: int, bits: int) -> str:
     """A C array, highest power first, with the error that is left after rounding the coefficients."""
+    fitted = minimax(target, weight, *span, terms)
     with mp.workprec(bits):
         rounded = [+c for c in fitted]
     error = max(abs(weight(x) * (evaluate(rounded, x) - target(x))) for x in chebyshev_points(*span, GRID_POINTS))
     return f"/* Relative error {float(error * 2**bits):.2f} * 2^-{bits}. */\n{array(name, rounded[::-1], bits)}"
 
 
-def exp_slope(name: str, steps: int, terms: int, bits: int) -> str:
-    """(exp(r) - 1) / r, for an octave in so many steps. The margin is for rounding in the reduction."""
+def exp_tail(name: str, steps: int, terms: int, bits: int) -> str:
+    """For an octave in so many steps. The margin is for rounding in the reduction."""
     reach = mp.log(2) / 2 * (mp.mpf(1) / steps + mp.mpf(2) ** (12 - bits))
-    slope, weight, span = lambda r: mp.expm1(r) / r, lambda r: abs(r) / mp.exp(r), (-reach, reach)
-    tail = minimax(lambda r: (slope(r) - 1) / r, lambda r: abs(r) * weight(r), *span, terms - 1)
-    return polynomial(name, slope, weight, span, [mp.mpf(1), *tail], bits)
+    tail, weight = lambda r: (mp.expm1(r) - r) / r**2, lambda r: r**2 / mp.exp(r)
+    return polynomial(name, tail, weight, (-reach, reach), terms, bits)
 
 
 def atanh_tail(terms: int, bits: int) -> str:
     tail, weight = lambda z: 2 * (mp.atanh(mp.sqrt(z)) / mp.sqrt(z) - 1) / z, lambda z: z / 2
-    span = (mp.mpf(0), mp.mpf(1) / 9)
-    return polynomial("ATANH_TAIL", tail, weight, span, minimax(tail, weight, *span, terms), bits)
+    return polynomial("ATANH_TAIL", tail, weight, (mp.mpf(0), mp.mpf(1) / 9), terms, bits)
 
 
 def tables(bits: int, exp_terms: int, narrow_terms: int, log_terms: int) -> str:
     powers = array("EXP_TABLE", [2 ** (mp.mpf(step) / TABLE_SIZE) for step in range(TABLE_SIZE)], bits)
-    narrow = exp_slope("EXP_NARROW_SLOPE", TABLE_SIZE, narrow_terms, bits)
-    return "\n".join([exp_slope("EXP_SLOPE", 1, exp_terms, bits), powers, narrow, atanh_tail(log_terms, bits)])
+    narrow = exp_tail("EXP_NARROW_TAIL", TABLE_SIZE, narrow_terms, bits)
+    return "\n".join([exp_tail("EXP_TAIL", 1, exp_terms, bits), powers, narrow, atanh_tail(log_terms, bits)])
 
 
 def main() -> None:
     mp.mp.dps = 60
     print(f"""\
 /* Written by tools/fit_polynomials.py. Highest power first.
- *   exp(r) = 1 + r * EXP_SLOPE(r)                 for |r| <= ln(2)/2
- *   exp(r) = 1 + r * EXP_NARROW_SLOPE(r)          for |r| <= ln(2)/32, where EXP_TABLE[j] = 2^(j/16)
+ *   exp(r) = 1 + r + r^2 * EXP_TAIL(r)            for |r| <= ln(2)/2
+ *   exp(r) = 1 + r + r^2 * EXP_NARROW_TAIL(r)     for |r| <= ln(2)/32, where EXP_TABLE[j] = 2^(j/16)
  *   2 atanh(s) = 2s + s^3 * ATANH_TAIL(s^2)       for |s| <= 1/3 */
 #if CK_BITS == 32
-{tables(24, exp_terms=6, narrow_terms=3, log_terms=4)}
+{tables(24, exp_terms=5, narrow_terms=2, log_terms=4)}
 #else
-{tables(53, exp_terms=11, narrow_terms=6, log_terms=10)}
+{tables(53, exp_terms=10, narrow_terms=5, log_terms=10)}
 #endif""")
 
 

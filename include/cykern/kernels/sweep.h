@@ -129,7 +129,9 @@ CK_INLINE void visit_batch(cursor *at, pass p, ptrdiff_t first, int count, int l
 }
 
 CK_INLINE void move_by(ck_matrix *run, ptrdiff_t vectors, ptrdiff_t bytes) {
-    run->data = ck_opaque(run->data + (vectors * run->stride + bytes));
+    bytes += vectors * run->stride;
+    run->data += bytes;
+    if (!__builtin_constant_p(bytes)) run->data = ck_opaque(run->data);
 }
 
 /* Moves on by `vectors`, less `idle` lanes, and then `across` rows or groups of columns. */

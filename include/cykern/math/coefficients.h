@@ -1,16 +1,15 @@
 /* Written by tools/fit_polynomials.py. Highest power first.
- *   exp(r) = 1 + r * EXP_SLOPE(r)                 for |r| <= ln(2)/2
- *   exp(r) = 1 + r * EXP_NARROW_SLOPE(r)          for |r| <= ln(2)/32, where EXP_TABLE[j] = 2^(j/16)
+ *   exp(r) = 1 + r + r^2 * EXP_TAIL(r)            for |r| <= ln(2)/2
+ *   exp(r) = 1 + r + r^2 * EXP_NARROW_TAIL(r)     for |r| <= ln(2)/32, where EXP_TABLE[j] = 2^(j/16)
  *   2 atanh(s) = 2s + s^3 * ATANH_TAIL(s^2)       for |s| <= 1/3 */
 #if CK_BITS == 32
 /* Relative error 0.06 * 2^-24. */
-static const real EXP_SLOPE[] = {
+static const real EXP_TAIL[] = {
     0x1.6a24100000000p-10,
     0x1.1239f80000000p-7,
     0x1.5558f20000000p-5,
     0x1.5554920000000p-3,
     0x1.fffffc0000000p-2,
-    0x1.0000000000000p+0,
 };
 static const real EXP_TABLE[] = {
     0x1.0000000000000p+0,
@@ -31,10 +30,9 @@ static const real EXP_TABLE[] = {
     0x1.ea4afa0000000p+0,
 };
 /* Relative error 0.03 * 2^-24. */
-static const real EXP_NARROW_SLOPE[] = {
+static const real EXP_NARROW_TAIL[] = {
     0x1.55559c0000000p-3,
     0x1.0002220000000p-1,
-    0x1.0000000000000p+0,
 };
 /* Relative error 0.08 * 2^-24. */
 static const real ATANH_TAIL[] = {
@@ -45,7 +43,7 @@ static const real ATANH_TAIL[] = {
 };
 #else
 /* Relative error 0.10 * 2^-53. */
-static const real EXP_SLOPE[] = {
+static const real EXP_TAIL[] = {
     0x1.ad7f7b9a125b9p-26,
     0x1.28ad68ab4e28dp-22,
     0x1.71df25398c5ecp-19,
@@ -56,7 +54,6 @@ static const real EXP_SLOPE[] = {
     0x1.555555555088cp-5,
     0x1.55555555554fap-3,
     0x1.000000000000ap-1,
-    0x1.0000000000000p+0,
 };
 static const real EXP_TABLE[] = {
     0x1.0000000000000p+0,
@@ -77,13 +74,12 @@ static const real EXP_TABLE[] = {
     0x1.ea4afa2a490dap+0,
 };
 /* Relative error 0.10 * 2^-53. */
-static const real EXP_NARROW_SLOPE[] = {
+static const real EXP_NARROW_TAIL[] = {
     0x1.6c14c6de9d474p-10,
     0x1.11123aae54cedp-7,
     0x1.55555558fcbaep-5,
     0x1.555555548f893p-3,
     0x1.fffffffffffb9p-2,
-    0x1.0000000000000p+0,
 };
 /* Relative error 0.03 * 2^-53. */
 static const real ATANH_TAIL[] = {

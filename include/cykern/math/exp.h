@@ -16,12 +16,12 @@
 #ifdef CK_HAS_LOOKUP
 #define EXP_ROUNDER (CK_ROUNDER / 16 + CK_EXPONENT_BIAS)
 #define EXP_ZERO_STEPS (CK_EXPONENT_BIAS + 64)
-#define EXP_REDUCED_SLOPE EXP_NARROW_SLOPE
+#define EXP_REDUCED_TAIL EXP_NARROW_TAIL
 CK_INLINE vec exp_power(vec rounded) { return v_scale(v_lookup(EXP_TABLE, rounded), rounded - v_splat(EXP_ROUNDER)); }
 #else
 #define EXP_ROUNDER (CK_ROUNDER + CK_EXPONENT_BIAS)
 #define EXP_ZERO_STEPS CK_EXPONENT_BIAS
-#define EXP_REDUCED_SLOPE EXP_SLOPE
+#define EXP_REDUCED_TAIL EXP_TAIL
 CK_INLINE vec exp_power(vec rounded) { return v_from_bits(v_bits(rounded) << CK_MANTISSA_BITS); }
 #endif
 
@@ -65,11 +65,18 @@ CK_INLINE void exp_reduce(vec *x, vec *power, int count, exp_window window, cons
     EACH(i) power[i] = exp_power(power[i]);
 }
 
+/* Replaces a small r by exp(r) - 1. */
+CK_INLINE void expm1_each(vec *r, int count, const real *tail, int terms) {
+    vec square[CK_BATCH], sum[CK_BATCH];
+    EACH(i) square[i] = r[i] * r[i];
+    polynomial(sum, r, square, count, tail, terms);
+    EACH(i) r[i] = v_mul_add(sum[i], square[i], r[i]);
+}
+
 /* Replaces r by exp(r) * power. */
 CK_INLINE void exp_finish(vec *r, const vec *power, int count) {
-    vec sum[CK_BATCH];
-    POLYNOMIAL(sum, r, count, EXP_REDUCED_SLOPE);
-    EACH(i) r[i] = v_mul_add(sum[i], r[i] * power[i], power[i]);
+    expm1_each(r, count, WITH_COUNT(EXP_REDUCED_TAIL));
+    EACH(i) r[i] = v_mul_add(r[i], power[i], power[i]);
 }
 
 CK_INLINE void exp_each(vec *x, int count, exp_window window, const exp_base *base) {

@@ -23,10 +23,11 @@ CK_INLINE vec v_power_of_two(vec n) {
 
 /* Adds log(1 + f) - f to sum, for f in [-0.5, 1] or NaN. The logarithm is 2 atanh(s), and 2s = f - s*f. */
 CK_INLINE void add_log1p_excess(vec *sum, const vec *f, int count) {
-    vec s[CK_BATCH], square[CK_BATCH], tail[CK_BATCH];
+    vec s[CK_BATCH], square[CK_BATCH], fourth[CK_BATCH], tail[CK_BATCH];
     EACH(i) s[i] = f[i] / (f[i] + v_splat(2));
     EACH(i) square[i] = s[i] * s[i];
-    POLYNOMIAL(tail, square, count, ATANH_TAIL);
+    EACH(i) fourth[i] = square[i] * square[i];
+    polynomial(tail, square, fourth, count, WITH_COUNT(ATANH_TAIL));
     EACH(i) tail[i] = v_mul_sub(square[i], tail[i], f[i]);
     EACH(i) sum[i] = v_mul_sub(s[i], tail[i], sum[i]);
 }

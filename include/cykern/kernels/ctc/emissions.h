@@ -28,7 +28,7 @@ CK_INLINE vec v_shrink_factor(vec n) {
 
 CK_INLINE vec exponentiate_batch(const double *logits, double *emissions, int count) {
     exp_base base = exp_base_for(1);
-    vec r[CK_BATCH], n[CK_BATCH], slope[CK_BATCH], sum = v_zero();
+    vec r[CK_BATCH], n[CK_BATCH], sum = v_zero();
     EACH(i) {
         vec x = v_load(logits + i * CK_LANES);
         n[i] = v_mul_add(x, base.per_step, v_splat(CK_ROUNDER)) - v_splat(CK_ROUNDER);
@@ -37,8 +37,8 @@ CK_INLINE vec exponentiate_batch(const double *logits, double *emissions, int co
             v_zero_if(v_less(x, v_splat(-0x1p50)), v_mul_sub(n[i], base.step_low, v_mul_sub(n[i], base.step_high, x)));
         n[i] = v_select(v_less(x, v_splat(CK_NEVER * 1e-10)), v_splat(CK_NEVER), n[i]);
     }
-    POLYNOMIAL(slope, r, count, EXP_SLOPE);
-    EACH(i) r[i] = v_mul_add(slope[i], r[i], v_splat(1));
+    expm1_each(r, count, WITH_COUNT(EXP_TAIL));
+    EACH(i) r[i] += v_splat(1);
     EACH(i) {
         real mantissas[CK_LANES], exponents[CK_LANES], *pairs = emissions + 2 * i * CK_LANES;
         v_store(mantissas, r[i]), v_store(exponents, n[i]);
