@@ -1,4 +1,4 @@
-"""Docstrings, the manual's sessions and the examples all run, and the operator table is current."""
+"""Docstrings, the manual's examples and the example scripts all run, and the operator table is current."""
 
 import doctest
 import importlib
@@ -44,7 +44,7 @@ def test_links_lead_somewhere(page):
 
 
 @each_page
-def test_sessions_in_the_manual(page):
+def test_examples_in_the_manual(page):
     text = page.read_text().replace("\n```", "\n\n```")
     test = doctest.DocTestParser().get_doctest(text, {"np": np, "cykern": cykern}, page.name, str(page), 0)
     assert not doctest.DocTestRunner().run(test).failed
