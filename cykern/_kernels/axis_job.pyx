@@ -33,7 +33,7 @@ cdef bint run_job(Job *job) except -1:
     cdef double nanoseconds = 1e-3 * size * job.kernel.picoseconds / job.table.lanes
     cdef Work work = plan_work(tiles, nanoseconds), shared = work
     if job.blocks > 1:
-        shared = plan_work(job.blocks, nanoseconds / tiles)
+        shared = plan_work(job.blocks, nanoseconds / tiles / 2)  # each sweep is a region of its own
     cdef bint shares_tiles = job.blocks > 1 and tiles < 4 * shared.workers and tiles % shared.workers
     # Transposed tiles are in the first-level cache already, and three of them would crowd it.
     cdef bint pipelined = job.blocks == 1 and not job.tiling.transposed and tiles >= job.kernel.depth * work.workers

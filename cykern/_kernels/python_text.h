@@ -7,7 +7,7 @@
 #include "cykern/text_api.h"
 
 /* Objects are scattered, so they are compared a few at a time while the next few are on their way. */
-#define CK_PYTHON_BATCH 32
+#define CK_PYTHON_BATCH 64
 
 #if PY_VERSION_HEX < 0x030C0000
 #define is_str(object) (PyUnicode_Check(object) && PyUnicode_IS_READY(object))
@@ -47,32 +47,38 @@ static inline ck_span object_span(PyObject *object, PyObject *markers) {
 }
 
 /* `left` items are there in all. */
-static void read_objects(const char *items, ptrdiff_t step, ptrdiff_t count, ptrdiff_t left, PyObject *markers,
-                         ck_span *spans) {
-    for (ptrdiff_t i = 0; i < count; i++) {
+static CK_NOINLINE void read_objects(const char *items, ptrdiff_t step, ptrdiff_t count, ptrdiff_t left,
+                                     PyObject *markers, ck_span *spans) {
+    ptrdiff_t ahead = ck_min(CK_PYTHON_BATCH, left - count) * step;
+    for (ck_span *end = spans + count; spans < end; spans++, items += step) {
         PyObject *later;
-        memcpy(&later, items + ck_min(i + CK_PYTHON_BATCH, left - 1) * step, sizeof later);
+        memcpy(&later, items + ahead, sizeof later);
         ck_prefetch(later, offsetof(PyObject, ob_type));
         ck_prefetch(later, sizeof(PyASCIIObject) + 16);
-        spans[i] = object_span(object_at(items + i * step), markers);
+        *spans = object_span(object_at(items), markers);
     }
 }
 
-static void read_packed(const char *items, ptrdiff_t step, ptrdiff_t count, PyArray_Descr *descr,
-                        npy_string_allocator *allocator, ck_span *spans) {
+static CK_NOINLINE void read_packed(const char *items, ptrdiff_t step, ptrdiff_t count, PyArray_Descr *descr,
+                                    npy_string_allocator *allocator, ck_span *spans) {
     const PyArray_StringDTypeObject *type = (PyArray_StringDTypeObject *)descr;
     /* A null is missing, unless the type has no marker for that or a string as its marker. */
     ck_span null = {type->default_string.buf, (ptrdiff_t)type->default_string.size,
                     type->na_object && !type->has_string_na ? CK_ABSENT : CK_UTF8};
     __auto_type load = &NpyString_load; /* looked up in NumPy's table once */
+    /* Calls and their results are taken in two loops, so that neither has to spill. */
+    npy_static_string texts[CK_TEXT_BATCH];
+    signed char statuses[CK_TEXT_BATCH];
+    for (ptrdiff_t i = 0; i < count; i++)
+        statuses[i] = (signed char)load(allocator, (const npy_packed_static_string *)(items + i * step), &texts[i]);
     for (ptrdiff_t i = 0; i < count; i++) {
-        npy_static_string text = {0};
-        const char *item = items + i * step;
-        int status = load(allocator, (const npy_packed_static_string *)item, &text);
+        if (CK_UNLIKELY(statuses[i])) {
+            spans[i] = statuses[i] > 0 ? null : (ck_span){NULL, 0, CK_FOREIGN};
+            continue;
+        }
         /* A short string lies in its own item, and then the items before it are its slack. */
-        int slack = (text.buf == item) & (i * step >= CK_SLACK);
-        if (CK_UNLIKELY(status)) spans[i] = status > 0 ? null : (ck_span){NULL, 0, CK_FOREIGN};
-        else spans[i] = (ck_span){text.buf, (ptrdiff_t)text.size, CK_UTF8 | slack * CK_HAS_SLACK};
-        ck_prefetch(spans[i].data, CK_READ_AHEAD);
+        int slack = (texts[i].buf == items + i * step) & (i * step >= CK_SLACK);
+        spans[i] = (ck_span){texts[i].buf, (ptrdiff_t)texts[i].size, CK_UTF8 | slack * CK_HAS_SLACK};
+        ck_prefetch(texts[i].buf, CK_READ_AHEAD);
     }
 }
