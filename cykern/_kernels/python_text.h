@@ -66,19 +66,14 @@ static CK_NOINLINE void read_packed(const char *items, ptrdiff_t step, ptrdiff_t
     ck_span null = {type->default_string.buf, (ptrdiff_t)type->default_string.size,
                     type->na_object && !type->has_string_na ? CK_ABSENT : CK_UTF8};
     __auto_type load = &NpyString_load; /* looked up in NumPy's table once */
-    /* Calls and their results are taken in two loops, so that neither has to spill. */
-    npy_static_string texts[CK_TEXT_BATCH];
-    signed char statuses[CK_TEXT_BATCH];
-    for (ptrdiff_t i = 0; i < count; i++)
-        statuses[i] = (signed char)load(allocator, (const npy_packed_static_string *)(items + i * step), &texts[i]);
     for (ptrdiff_t i = 0; i < count; i++) {
-        if (CK_UNLIKELY(statuses[i])) {
-            spans[i] = statuses[i] > 0 ? null : (ck_span){NULL, 0, CK_FOREIGN};
-            continue;
-        }
+        npy_static_string text = {0};
+        const char *item = items + i * step;
+        int status = load(allocator, (const npy_packed_static_string *)item, &text);
         /* A short string lies in its own item, and then the items before it are its slack. */
-        int slack = (texts[i].buf == items + i * step) & (i * step >= CK_SLACK);
-        spans[i] = (ck_span){texts[i].buf, (ptrdiff_t)texts[i].size, CK_UTF8 | slack * CK_HAS_SLACK};
-        ck_prefetch(texts[i].buf, CK_READ_AHEAD);
+        int slack = (text.buf == item) & (i * step >= CK_SLACK);
+        if (CK_UNLIKELY(status)) spans[i] = status > 0 ? null : (ck_span){NULL, 0, CK_FOREIGN};
+        else spans[i] = (ck_span){text.buf, (ptrdiff_t)text.size, CK_UTF8 | slack * CK_HAS_SLACK};
+        ck_prefetch(spans[i].data, CK_READ_AHEAD);
     }
 }
