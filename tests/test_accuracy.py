@@ -43,6 +43,7 @@ LOOP_SHAPES = {
     "pipelined rows": ((110, 77), -1),
     "one slice in chunks": ((33_001,), -1),
     "columns in bands": ((70, 300), 0),
+    "columns a page apart": ((37, 1024), 0),
     "columns in chunks": ((300, 83), 0),
     "small blocks": ((70, 5, 3), 1),
     "narrow columns": ((6000, 3), 0),
@@ -56,6 +57,16 @@ LOOP_SHAPES = {
 def test_loop_shapes(name, dtype, rng):
     shape, axis = LOOP_SHAPES[name]
     check_all(rng.normal(-8, 6, shape).astype(dtype), axis)
+
+
+@pytest.mark.parametrize("length", [27, 1100])
+def test_a_pipeline_with_gaps_and_far_rows(length, rng):
+    x = rng.normal(0, 5, (2, 30_000 // length + 1, length + 3)).astype("f4")[:, 1:, :length]
+    x[1, x.shape[1] // 2] *= 1e20
+    check_all(x)
+    for function in (cykern.softmax, cykern.log_softmax, cykern.l2_normalize):
+        copy = x.copy()
+        np.testing.assert_array_equal(function(copy), function(copy, out=copy))
 
 
 @pytest.mark.heavy

@@ -75,6 +75,15 @@ def test_weights_of_any_size(shape, axis, dtype, rng, target):
     )
 
 
+@pytest.mark.parametrize("dtype", FLOATS[:2], ids=str)
+@pytest.mark.parametrize(("shape", "axis"), [((40, 6), 1), ((3, 200), 1), ((50, 40), 0), ((20_000,), 0)])
+def test_ordinary_weights(shape, axis, dtype, rng, target):
+    a, b = rng.normal(0, 20, shape).astype(dtype), np.exp2(rng.uniform(-60, 30, shape)).astype(dtype)
+    exact = support.widen(a) + np.log(support.widen(b))
+    a.flat[1::7], b.flat[1::7], exact.flat[1::7] = np.nan, 0, -np.inf
+    assert_ulps(cykern.logsumexp(a, axis, b), support.exact_logsumexp(exact, axis), scale=np.nanmax(a, axis))
+
+
 def test_logsumexp_types_and_masks():
     a = np.ones(2, f32)
     assert cykern.logsumexp(a, b=2.0).dtype == f32

@@ -67,7 +67,9 @@ def finish(
     wanted = (abs(beta) or 1) * (peak - whole["peak"]) - np.log1p(whole["rest"])
     change = np.where(peak == -np.inf, 0, wanted - top if logs else np.exp(wanted) / top)
     change = np.where(np.isnan(whole["rest"]) | ~(whole["peak"] < np.inf), np.nan, change).astype(np.float64)
-    return np.asarray(own + change if logs else own * change, result_type)
+    result = np.empty_like(own, result_type)
+    (np.add if logs else np.multiply)(own, change, out=result, casting="unsafe")
+    return result
 
 
 @np.errstate(all="ignore")

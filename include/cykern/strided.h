@@ -10,12 +10,19 @@ typedef struct {
     ptrdiff_t count, to_step, from_step;
 } ck_copy_axis;
 
+CK_INLINE void gather_run(char *restrict to, const char *restrict from, ptrdiff_t count, int step, ptrdiff_t size) {
+    for (ptrdiff_t i = 0; i < count; i++) memcpy(to + i * size, from + i * step * size, (size_t)size);
+}
+
+/* Compilers vectorise the common steps, since they are constants. */
 CK_INLINE void copy_plane(char *restrict to, const char *restrict from, ck_copy_axis outer, ck_copy_axis inner,
                           ptrdiff_t size) {
+    int gathers = inner.to_step == size;
     for (ptrdiff_t row = 0; row < outer.count; row++, to += outer.to_step, from += outer.from_step) {
-        if (inner.to_step == size && inner.from_step == size) memcpy(to, from, (size_t)(inner.count * size));
-        else if (inner.to_step == size && inner.from_step == 0)
-            for (ptrdiff_t i = 0; i < inner.count; i++) memcpy(to + i * size, from, (size_t)size);
+        if (gathers && inner.from_step == size) memcpy(to, from, (size_t)(inner.count * size));
+        else if (gathers && inner.from_step == 0) gather_run(to, from, inner.count, 0, size);
+        else if (gathers && inner.from_step == -size) gather_run(to, from, inner.count, -1, size);
+        else if (gathers && inner.from_step == 2 * size) gather_run(to, from, inner.count, 2, size);
         else
             _Pragma("GCC unroll 4") for (ptrdiff_t i = 0; i < inner.count; i++)
                 memcpy(to + i * inner.to_step, from + i * inner.from_step, (size_t)size);

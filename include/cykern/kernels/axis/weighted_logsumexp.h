@@ -1,13 +1,54 @@
 /* log|sum(weight * exp(x))| and its sign. A first peak finds the largest x, which becomes the offset, so
- * that its weights add up unrounded. A second finds the largest term: a weight's exponent joins x's,
- * so no weight overflows or hides one. */
+ * that its weights add up unrounded. Unless the weights are tame, a second finds the largest term:
+ * a weight's exponent joins x's, so no weight overflows or hides one. */
 #include "../exponentials.h"
+
+/* How far the slices have got, in `general`. Tame weights are 0, or positive and of moderate size. */
+enum { TAME, WILD, WILD_WITH_OFFSETS };
+
+CK_INLINE vec unless_weightless(vec x, vec weight) {
+    return v_select(v_equal(v_mul_subnormal(weight, v_splat(0x1p64)), v_zero()), v_splat(-CK_INFINITY), x);
+}
+
+/* Replaces x by exp(x + low), in its window. */
+CK_INLINE void exp_of_sums(vec *x, const vec *low, int count, exp_window window, const tuning *tune) {
+    vec power[CK_BATCH];
+    exp_reduce(x, power, count, window, &tune->base);
+    EACH(i) x[i] += v_keep_if(v_less(v_abs(low[i]), v_splat(1)), low[i]);
+    exp_finish(x, power, count);
+}
+
+/* Any other weight shows as an infinite peak. */
+VISITOR(visit_tame_value) {
+    EACH(i) {
+        vec weight = v->weight[i], clamped = v_min(weight, v_splat(0x1p30));
+        vmask tame = v_equal(weight, v_max(clamped, v_splat(0x1p-60)));
+        v->x[i] = unless_weightless(v_select(tame, v->x[i], v_splat(CK_INFINITY)), weight);
+    }
+    v->main = combine_batch(v->x, count, PEAKS);
+}
+
+VISITOR(visit_tame_term) {
+    vec terms[CK_BATCH], low[CK_BATCH], apart[CK_BATCH];
+    EACH(i) {
+        long_sum near = sum_of_two(unless_weightless(v->x[i], v->weight[i]), -state->offset);
+        terms[i] = near.high, low[i] = near.low;
+    }
+    exp_of_sums(terms, low, count, state->window, tune);
+    EACH(i) {
+        vmask at_peak = v_equal(v->x[i], state->offset);
+        terms[i] *= v->weight[i];
+        apart[i] = v_keep_if(at_peak, terms[i]), terms[i] = v_zero_if(at_peak, terms[i]);
+    }
+    v->main = combine_batch(terms, count, SUMS);
+    v->side = combine_batch(apart, count, SUMS);
+}
 
 /* An infinite or NaN weight moves into x, unless the term is left out. */
 CK_INLINE vec kept_value(vec x, vec weight) {
     vec infinity = v_splat(CK_INFINITY), magnitude = v_abs(weight);
     x = v_select(v_equal(x, -infinity), x, x + v_zero_if(v_less(magnitude, infinity), magnitude));
-    return v_select(v_equal(v_mul_subnormal(weight, v_splat(0x1p64)), v_zero()), -infinity, x);
+    return unless_weightless(x, weight);
 }
 
 /* weight * exp(x - offset) = mantissa * 2^exponent * exp(near). `size` is about its logarithm. */
@@ -45,10 +86,8 @@ VISITOR(visit_weighted_term) {
         weighted_term w = weigh(v->x[i], v->weight[i], state);
         exp_window window = {state->window.bias + w.exponent,
                              v_mul_sub(w.exponent, v_splat((real)CK_LN2), state->window.floor)};
-        vec value = w.near.high, power;
-        exp_reduce(&value, &power, 1, window, &tune->base);
-        value += v_keep_if(v_less(v_abs(w.near.low), v_splat(1)), w.near.low);
-        exp_finish(&value, &power, 1);
+        vec value = w.near.high;
+        exp_of_sums(&value, &w.near.low, 1, window, tune);
         vec term = v_select(w.infinite, w.mantissa, w.mantissa * value);
         apart[i] = v_select(w.infinite, v_max(v_zero(), term), v_keep_if(v_equal(w.size, state->peak), term));
         rest[i] = term - apart[i];
@@ -57,17 +96,21 @@ VISITOR(visit_weighted_term) {
     v->side = combine_batch(apart, count, SUMS);
 }
 
-/* `general` tells that the offsets are known. */
 static ck_phase take_weighted_peaks(ck_slices *slices, const slice_totals *totals) {
     exp_base base = exp_base_for(1);
+    int stage = slices->general, wild = 0;
     FOR_EACH_GROUP(group, slices) {
         slice_state *state = (slice_state *)slices->state + group;
         vec found = totals[group].main.high;
-        if (!slices->general) state->offset = v_keep_if(v_less(v_splat(-CK_INFINITY), found), found);
-        state->peak = v_keep_if(v_less(v_abs(found), v_splat(CK_INFINITY)), found);
+        /* On Arm, a NaN hides an infinity. */
+        wild |= v_any(v_less(v_zero(), v_zero_if(v_less(found, v_splat(CK_INFINITY)), v_splat(1))));
+        if (stage != WILD_WITH_OFFSETS) state->offset = v_keep_if(v_less(v_splat(-CK_INFINITY), found), found);
+        state->peak = stage == TAME ? v_zero() : v_keep_if(v_less(v_abs(found), v_splat(CK_INFINITY)), found);
         state->window = exp_window_for_peak(state->peak, &base);
     }
-    return slices->general++ ? CK_SUM : CK_PEAK;
+    if (stage == WILD_WITH_OFFSETS || (stage == TAME && !wild)) return CK_SUM;
+    slices->general++;
+    return CK_PEAK;
 }
 
 static void finish_weighted(ck_slices *slices, const slice_totals *totals) {
@@ -99,12 +142,16 @@ static ck_phase weighted_logsumexp_advance(ck_phase finished, ck_slices *slices,
 }
 
 static void weighted_logsumexp_sweep(ck_phase phase, const ck_sweep *request) {
-    if (phase == CK_SUM) sweep(request, visit_weighted_term, SUMS | SUMS_SIDE | WEIGHTED | FETCHES_X);
-    else if (request->slices->general) sweep(request, visit_term_size, PEAKS | WEIGHTED);
-    else sweep(request, visit_kept_value, PEAKS | WEIGHTED);
+    enum { FINDS = PEAKS | WEIGHTED, ADDS = SUMS | SUMS_SIDE | WEIGHTED | FETCHES_X };
+    int stage = request->slices->general;
+    if (stage == TAME && phase == CK_PEAK) sweep(request, visit_tame_value, FINDS);
+    else if (stage == TAME) sweep(request, visit_tame_term, ADDS);
+    else if (stage == WILD) sweep(request, visit_kept_value, FINDS);
+    else if (phase == CK_PEAK) sweep(request, visit_term_size, FINDS);
+    else sweep(request, visit_weighted_term, ADDS);
 }
 
 static const ck_axis_kernel weighted_logsumexp_kernel = {
     "weighted_logsumexp", weighted_logsumexp_advance,     weighted_logsumexp_sweep, NULL, CK_PEAK, 1,
-    .reduces = 1,         .short_row = SHORT_ROW_FOR_EXP, .picoseconds = 12000,
+    .reduces = 1,         .short_row = SHORT_ROW_FOR_EXP, .picoseconds = 9000,
 };
