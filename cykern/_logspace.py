@@ -156,16 +156,18 @@ def cross_entropy(
     >>> cykern.cross_entropy([[0.0, 0.0], [9.0, 1.0]], [1, -100], ignore_index=-100).round(4)
     array([0.6931, 0.    ])
     """
+    if ignore_index is None:
+        options = beta_options(beta)
+    else:
+        options = Options(check.number(beta, "beta"), ignored_label=check.integer(ignore_index, "ignore_index"))
+    if (result := CROSS_ENTROPY.direct_with_labels(logits, labels, axis, options)) is not None:
+        return result
     if is_lazy(logits, labels):
         return run_lazily("cross_entropy", logits, labels, axis=axis, beta=beta, ignore_index=ignore_index)
     array, chosen = check.unmasked(logits, "logits"), check.unmasked(labels, "labels")
     dtype = check.float_type(array, "logits", logits)
     axes = check.reduced_axes(check.integer(axis, "axis"), array.ndim)
     check_labels(chosen, reduced_shape(array.shape, axes))
-    if ignore_index is None:
-        options = beta_options(beta)
-    else:
-        options = Options(check.number(beta, "beta"), ignored_label=check.integer(ignore_index, "ignore_index"))
     classes = math.prod(array.shape[axis] for axis in axes)
     if classes == 0:
         array = _nothing(array, axes)

@@ -86,7 +86,7 @@ def softmax(
     >>> cykern.quantized.softmax(np.int8([-90, 110, -90]), 0.25, 0)
     Quantized(values=array([-128,  127, -128], dtype=int8), scale=0.00390625, zero_point=-128)
     """
-    return _apply("softmax", q, scale, zero_point, axis, beta, dtype, out_scale, out_zero_point)
+    return _apply("softmax", q, scale, zero_point, axis, beta, (dtype, out_scale, out_zero_point))
 
 
 def log_softmax(
@@ -109,7 +109,7 @@ def log_softmax(
     >>> cykern.quantized.log_softmax(np.uint8([7, 7]), 0.5, 128, dtype="float32").round(4)
     array([-0.6931, -0.6931], dtype=float32)
     """
-    return _apply("log_softmax", q, scale, zero_point, axis, beta, dtype, out_scale, out_zero_point)
+    return _apply("log_softmax", q, scale, zero_point, axis, beta, (dtype, out_scale, out_zero_point))
 
 
 def l2_normalize(
@@ -132,7 +132,7 @@ def l2_normalize(
     >>> cykern.quantized.l2_normalize(np.int8([30, -40]), 0.1, 0).values
     array([  77, -102], dtype=int8)
     """
-    return _apply("l2_normalize", q, scale, zero_point, axis, epsilon, dtype, out_scale, out_zero_point)
+    return _apply("l2_normalize", q, scale, zero_point, axis, epsilon, (dtype, out_scale, out_zero_point))
 
 
 def quantize(x: ArrayLike, scale: float, zero_point: int, dtype: DTypeLike) -> Quantized:
@@ -184,7 +184,9 @@ class Plan(NamedTuple):
     epsilon: float
 
 
-def _apply(name: str, q: Any, scale: Any, zero_point: Any, axis: Axis, parameter: float, *output: Any) -> Any:
+def _apply(
+    name: str, q: Any, scale: Any, zero_point: Any, axis: Axis, parameter: float, output: tuple[Any, ...]
+) -> Any:
     plain = type(q) is np.ndarray
     if not plain and is_lazy(q):
         keywords = ("axis", "epsilon" if name == "l2_normalize" else "beta", "dtype", "out_scale", "out_zero_point")
@@ -192,7 +194,10 @@ def _apply(name: str, q: Any, scale: Any, zero_point: Any, axis: Axis, parameter
         return run_lazily(f"quantized.{name}", q, scale, zero_point, **attributes)
     codes = q if plain else check.unmasked(q, "q")
     try:
-        plan = _cached_plan(name, codes.dtype, scale, zero_point, parameter, *output)
+        if output[0] is output[1] is output[2] is None:  # a shorter key
+            plan = _cached_plan(name, codes.dtype, scale, zero_point, parameter)
+        else:
+            plan = _cached_plan(name, codes.dtype, scale, zero_point, parameter, *output)
     except TypeError:  # an array among the arguments cannot be a key
         plan = make_plan(name, codes.dtype, scale, zero_point, parameter, *output)
     last = type(axis) is int and axis == -1 and codes.ndim
@@ -209,9 +214,9 @@ def make_plan(
     scale: Any,
     zero_point: Any,
     parameter: Any,
-    dtype: Any,
-    out_scale: Any,
-    out_zero_point: Any,
+    dtype: Any = None,
+    out_scale: Any = None,
+    out_zero_point: Any = None,
 ) -> Plan:
     scale, zero_point = _encoding(scale, zero_point, _code_type(stored, "q"))
     out_type = _code_type(stored if dtype is None else dtype, "dtype", or_float=True)

@@ -3,6 +3,7 @@
 cimport cython
 cimport numpy as cnp
 from libc.math cimport NAN, fabs, frexp, ldexp
+from libc.string cimport memcmp
 
 from .axis_job cimport run_job
 from .axis_slot cimport Job
@@ -88,6 +89,20 @@ cdef class Kernel:
             return None
         result = self.run(array, reduced, array.descr, options, out)
         return result[()] if (<cnp.ndarray>result).ndim == 0 and self.reduces else result
+
+    def direct_with_labels(self, x, labels, axis, Options options not None):
+        """Like `direct`, along the last axis, with a label for each slice. None too if one is out of range."""
+        if not (is_plain_floats(x) and cnp.PyArray_CheckExact(labels) and type(axis) is int):
+            return None
+        cdef cnp.ndarray array = <cnp.ndarray>x, chosen = <cnp.ndarray>labels
+        cdef int last = array.ndim - 1
+        if not ((axis == -1 or axis == last) and last > 0 and cnp.PyArray_ISINTEGER(chosen) and chosen.ndim == last
+                and memcmp(array.shape, chosen.shape, last * sizeof(cnp.npy_intp)) == 0):
+            return None
+        try:
+            return self.run(array, 1ULL << last, array.descr, options, None, (), None, chosen, array.shape[last])
+        except LabelOutOfRange:
+            return None
 
     cpdef run(self, cnp.ndarray x, unsigned long long reduced, cnp.dtype dtype, Options options, cnp.ndarray out=None,
               tuple masks=(), cnp.ndarray weights=None, cnp.ndarray labels=None, Py_ssize_t classes=0,
