@@ -7,27 +7,14 @@ from libc.string cimport memcmp
 
 from .axis_job cimport run_job
 from .axis_slot cimport Job
-from .real_api cimport (
-    CK_CACHE_LINE, CK_MASK_DROPS, CK_MASK_KEEPS, ck_axis_kernel, ck_format, ck_matrix, ck_real_table, ck_settings,
-)
-from .results cimport new_array
-from .rows cimport MOST_ROWS, Rows, find_axis_kernel, sweep_rows
-from .staging cimport Route, describe, is_plain_floats, storage_of
+from .one_tile cimport is_one_small_tile, run_one_tile
+from .real_api cimport CK_MASK_DROPS, CK_MASK_KEEPS, ck_settings
+from .rows cimport find_axis_kernel
+from .staging cimport Route, describe, is_plain_floats
 from .targets cimport real_table
-from .threads cimport Work, run_tasks
-from .tiling cimport transposes_rows
 from .walk cimport add, add_per_slice, allocate, begin, clashes, sort
 
 cnp.import_array()
-
-cdef enum:
-    SMALL_BYTES = 16 << 10
-
-cdef struct OneTile:
-    Rows rows
-    char *x
-    char *out
-    ck_format x_format, out_format
 
 cdef unsigned long long ALL_AXES = -1
 
@@ -117,11 +104,11 @@ cdef class Kernel:
         cdef int i
         job.table = real_table(wide)
         job.kernel = job.table.axis_kernels[self.index]
-        if (out is None and not masks and weights is None and labels is None and sign is None and options.factor == 1
-                and is_one_small_tile(x, reduced, job.table, job.kernel)):
-            return run_one_tile(x, reduced, dtype, options, job.table, job.kernel)
         job.settings, job.factor, job.flush = options.settings, options.factor, options.flush
         job.settings.classes = classes
+        if (out is None and not masks and weights is None and labels is None and sign is None and options.factor == 1
+                and is_one_small_tile(x, reduced, job.table, job.kernel)):
+            return run_one_tile(x, reduced, dtype, &job, options.zero, options.out_zero, options.gain)
 
         begin(&job.walk, x.ndim, x.shape, reduced)
         describe(&job.x, x, add(&job.walk, x))
@@ -157,56 +144,6 @@ cdef class Kernel:
 
     cdef void add_out(self, Job *job, cnp.ndarray out) noexcept:
         describe(&job.out, out, add_per_slice(&job.walk, out) if self.reduces else add(&job.walk, out))
-
-
-cdef inline Py_ssize_t row_length(cnp.ndarray x, unsigned long long reduced) noexcept:
-    return cnp.PyArray_SIZE(x) if reduced & 1 else x.shape[x.ndim - 1]
-
-
-cdef inline bint is_one_small_tile(cnp.ndarray x, unsigned long long reduced, const ck_real_table *table,
-                                   const ck_axis_kernel *kernel) noexcept:
-    """And one that the planner would take as rows too, so that the bits are the same."""
-    cdef Py_ssize_t size = cnp.PyArray_SIZE(x)
-    if not (0 < size <= SMALL_BYTES // table.itemsize and x.ndim and cnp.PyArray_ISCARRAY_RO(x)
-            and (reduced == ALL_AXES or reduced == 1ULL << (x.ndim - 1))):
-        return False
-    cdef Py_ssize_t length = row_length(x, reduced)
-    return size <= MOST_ROWS * length and not transposes_rows(length, <int>size // <int>length, table.lanes,
-                                                              kernel.short_row)
-
-
-cdef cnp.ndarray run_one_tile(cnp.ndarray x, unsigned long long reduced, cnp.dtype dtype, Options options,
-                              const ck_real_table *table, const ck_axis_kernel *kernel):
-    """Planning would take longer than the work."""
-    cdef OneTile tile
-    cdef int ndim = x.ndim if not kernel.reduces else 0 if reduced & 1 else x.ndim - 1
-    cdef cnp.ndarray result = new_array(dtype, ndim, x.shape, NULL, 0)
-    tile.rows.table, tile.rows.kernel, tile.rows.settings, tile.rows.labels = table, kernel, options.settings, NULL
-    tile.rows.length = row_length(x, reduced)
-    tile.rows.count = <int>cnp.PyArray_SIZE(x) // <int>tile.rows.length
-    tile.x, tile.out = cnp.PyArray_BYTES(x), cnp.PyArray_BYTES(result)
-    tile.x_format = ck_format(storage=storage_of(x), zero=options.zero, gain=1)
-    tile.out_format = ck_format(storage=storage_of(result), zero=options.out_zero, gain=options.gain)
-    cdef Work work = Work(tasks=1, nanoseconds=0, workers=1, flush=options.flush)
-    run_tasks(sweep_one_tile, &tile, &work)
-    return result
-
-
-cdef void sweep_one_tile(void *argument, Py_ssize_t _task, int _worker) noexcept nogil:
-    cdef OneTile *tile = <OneTile *>argument
-    cdef Rows *rows = &tile.rows
-    cdef char memory[SMALL_BYTES + CK_CACHE_LINE]
-    cdef char *dense = <char *>((<size_t>&memory[0] + CK_CACHE_LINE) & <size_t>-CK_CACHE_LINE)
-    cdef bint decodes = tile.x_format.storage != rows.table.storage
-    cdef bint encodes = tile.out_format.storage != rows.table.storage
-    rows.x.data, rows.out.data = dense if decodes else tile.x, dense if encodes else tile.out
-    rows.x.stride = rows.out.stride = rows.length * rows.table.itemsize
-    if decodes:
-        rows.table.decode(&tile.x_format, ck_matrix(data=tile.x, stride=0), dense, 1, rows.count * rows.length)
-    sweep_rows(rows)
-    if encodes:
-        rows.table.encode(&tile.out_format, dense, ck_matrix(data=tile.out, stride=0), 1,
-                          rows.count * (1 if rows.kernel.reduces else rows.length))
 
 
 cdef inline bint is_plain_out(out, cnp.ndarray x) noexcept:
