@@ -43,7 +43,9 @@ def split_mask(value: Any, name: str, dtype: type | None = None) -> tuple[Array,
 
 def refuse_mask(mask: Array, name: str) -> None:
     if mask.any():
-        raise ValueError(f"{name} has masked entries, which this function cannot leave out: fill them first")
+        raise ValueError(
+            f"{name} has masked entries, which this function cannot leave out: fill them (logits with -inf)"
+        )
 
 
 def unmasked(value: Any, name: str) -> Array:
@@ -134,9 +136,14 @@ def number(value: Any, name: str, *, least: float = -math.inf, above: bool = Fal
     return float(result)
 
 
+def describe_type(dtype: DType) -> str:
+    """For a message about integers or booleans, whose columns change type if they hold nulls."""
+    return f"{dtype} (which is also how a column with nulls arrives)" if dtype.char in "dO" else str(dtype)
+
+
 def check_where(where: Any, shape: tuple[int, ...]) -> None:
     if where.dtype != np.bool_:
-        raise TypeError(f"where must be boolean, not {where.dtype}")
+        raise TypeError(f"where must be boolean, not {describe_type(where.dtype)}")
     if not broadcasts_to(shape_of(where), shape):
         raise ValueError(f"where must broadcast to the input's shape {shape}, but has shape {where.shape}")
 
@@ -155,7 +162,9 @@ def writable(out: Any, shape: tuple[int, ...], dtype: DType) -> Array | None:
         return None
     if not (isinstance(out, np.ndarray) or (is_instance(out, "torch", "Tensor") and not out.is_neg())):
         raise TypeError(f"out must be a NumPy array or a torch tensor, not {type(out).__name__}")
-    array = unmasked(out, "out")
+    array, mask = split_mask(out, "out")
+    if mask is not None:
+        raise ValueError("out has masked entries, which would hide results: pass out.data")
     if array.shape != shape:
         raise ValueError(f"out must have the result's shape {shape}, not {array.shape}")
     if array.dtype.type is not dtype.type:

@@ -1,12 +1,13 @@
 """The `cykern` command."""
 
 import argparse
+import inspect
 import os
 import signal
 import sys
 from collections.abc import Sequence
 
-from . import ops
+from . import __version__, ops
 from ._bench import report
 from ._config import set_num_threads, show_config
 
@@ -18,11 +19,16 @@ def _signature(operator: ops.Operator) -> str:
     attributes = [a.name if a.default is ops.REQUIRED else f"{a.name}={a.default!r}" for a in operator.attrs.values()]
     needed = len(operator.inputs) - operator.optional_inputs
     inputs = [name if i < needed else f"{name}=None" for i, name in enumerate(operator.inputs)]
-    return f"{operator.name}({', '.join([*inputs, *attributes])})"
+    shown = [*inputs, *attributes]
+    kinds = [parameter.kind for parameter in inspect.signature(operator.kernels["cpu"]).parameters.values()]
+    if inspect.Parameter.KEYWORD_ONLY in kinds:
+        shown.insert(kinds.index(inspect.Parameter.KEYWORD_ONLY), "*")
+    return f"{operator.name}({', '.join(shown)})"
 
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="cykern", description="Inspect and time cykern on this machine.")
+    parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(dest="command", required=True)
     commands.add_parser("info", help="show the version, SIMD target and threads")
     listing = commands.add_parser("ops", help="list the operators")

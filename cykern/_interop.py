@@ -57,9 +57,20 @@ def to_numpy(value: Any, name: str, dtype: type | None = None) -> Array:
         array = np.asarray(value, dtype)
     except ValueError as error:
         raise ValueError(f"{name} is not an array: {error}") from None
-    # NumPy holds integers beyond 64 bits as objects.
-    boxed = dtype is None and array.dtype.kind == "O" and isinstance(value, (int, list, tuple))
-    return array.astype(np.float64) if boxed and all(isinstance(item, (int, float)) for item in array.flat) else array
+    return _unboxed(value, array) if dtype is None and array.dtype.kind == "O" and array.size else array
+
+
+def _unboxed(value: Any, array: Array) -> Array:
+    """The numbers that NumPy could hold only as objects. Other objects stay as they are."""
+    if isinstance(value, (int, list, tuple)):  # integers beyond 64 bits
+        return array.astype(np.float64) if all(isinstance(item, (int, float)) for item in array.flat) else array
+    if is_instance(value, "pandas", "DataFrame"):  # nullable columns
+        numbers = np.stack([np.asarray(column) for _, column in value.items()], axis=1)
+    elif array.ndim == 1 and all(type(row) in (np.ndarray, list) for row in array):  # a column of vectors
+        numbers = np.stack(list(array)) if len({np.shape(row) for row in array}) == 1 else array
+    else:
+        return array
+    return numbers if numbers.dtype.kind in "fiub" else array
 
 
 def like(result: Any, *inputs: object) -> Any:

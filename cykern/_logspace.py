@@ -180,7 +180,7 @@ def cross_entropy(
 
 def check_labels(labels: Any, slices: Shape) -> None:
     if labels.dtype.kind not in "iu" and labels.size:
-        raise TypeError(f"labels must be integers, not {labels.dtype}")
+        raise TypeError(f"labels must be integers, not {check.describe_type(labels.dtype)}")
     check_label_shape(shape_of(labels), slices)
 
 

@@ -13,7 +13,7 @@ def command(*arguments, check=True):
 
 def test_info_and_ops():
     assert cykern.simd_target() in command("info").stdout
-    assert "softmax(x, axis=-1, beta=1.0" in command("ops").stdout
+    assert "softmax(x, axis=-1, *, beta=1.0" in command("ops").stdout
 
 
 @pytest.mark.parametrize(

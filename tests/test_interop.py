@@ -116,3 +116,25 @@ def test_strings_in_tables_and_empty_columns():
     assert cykern.strings.not_equal(table.a, table.b).tolist() == [True, True]
     assert cykern.strings.equal(xarray.DataArray(["x", "y"]), "x").tolist() == [True, False]
     assert cykern.strings.equal(polars.DataFrame({"a": ["x", "y"]}), "x").tolist() == [[True], [False]]
+
+
+def test_nullable_frames_and_columns_of_vectors():
+    pandas, pyarrow = map(pytest.importorskip, ("pandas", "pyarrow"))
+    x = np.float32([[3, 4], [1, 0], [2, 2]])
+    vectors = pyarrow.array(x.tolist(), pyarrow.list_(pyarrow.float32(), 2))
+    frames = [pandas.DataFrame(x).astype(dtype) for dtype in ("Float32", "float32[pyarrow]")]
+    for held in (*frames, vectors, pandas.Series(list(x))):
+        assert_array_equal(cykern.l2_normalize(held), cykern.l2_normalize(x), strict=True)
+    frames[0].iloc[1, 0] = None
+    assert np.isnan(cykern.softmax(frames[0])).all(axis=1).tolist() == [False, True, False]
+    with pytest.raises(TypeError, match="not object"):
+        cykern.softmax(pyarrow.array([[1.0], [1.0, 2.0]]))
+    with pytest.raises(TypeError, match="column with nulls"):
+        cykern.cross_entropy(x, pyarrow.array([1, None, 0]))
+
+
+def test_a_masked_out_is_refused():
+    x = np.ma.array([1.0, 2, 3], mask=[0, 1, 0])
+    with pytest.raises(ValueError, match=r"pass out\.data"):
+        cykern.softmax(x, out=x)
+    assert cykern.softmax(x, out=x.data)[1] == 0

@@ -89,7 +89,7 @@ def check_progress(progress: Any) -> Callable[[float], object]:
 def integers(values: Any, name: str) -> Array:
     array = check.unmasked(values, name)
     if array.dtype.kind not in "iu" and (array.size or array.dtype.kind != "f"):
-        raise TypeError(f"{name} must be integers, not {array.dtype}")
+        raise TypeError(f"{name} must be integers, not {check.describe_type(array.dtype)}")
     return np.require(array, np.int64, ["C", "A"])
 
 
@@ -156,5 +156,7 @@ def read_targets(targets: Any, target_lengths: Any, frames: Frames) -> Targets:
         raise ValueError(
             f"targets must hold classes in [0, {frames.classes}) other than the blank ({frames.blank}), "
             f"but item {item} has {labels[starts[item] + position]} at position {position}"
+            + " (padding needs target_lengths)"
+            * (target_lengths is None)
         )
     return Targets(labels, starts, counts)
