@@ -88,8 +88,11 @@ def test_onnx_runtime_outputs():
 
 
 class OnlyDLPack:
-    __dlpack__ = staticmethod(X.__dlpack__)
-    __dlpack_device__ = staticmethod(X.__dlpack_device__)
+    def __dlpack__(self, **options):
+        return X.__dlpack__(**options)
+
+    def __dlpack_device__(self):
+        return X.__dlpack_device__()
 
 
 class OnlyArray:
