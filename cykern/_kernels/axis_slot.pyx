@@ -54,7 +54,7 @@ cdef void plan_memory(Job *job) noexcept nogil:
     job.to_next_x, job.to_next_out = step_to_next(job, &job.x), step_to_next(job, &job.out)
 
     # Small rows keep their terms on whole cache lines, where a load does not have to wait for a neighbour's store.
-    job.terms_stride = 0
+    job.terms_stride = job.at.terms = 0
     if job.kernel.keeps_terms and in_rows and tiling.chunks == 1 and box_bytes <= MOST_TERM_BYTES:
         job.terms_stride = ((tiling.length + table.lanes - 1) & -table.lanes) * table.itemsize
         job.at.terms = reserve(scratch, tiling.slices * job.terms_stride)
